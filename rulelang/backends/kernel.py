@@ -79,7 +79,7 @@ class Kernel(ABC):
     def _filled(self, lanes: int, run: Filler, inputs: NDArray[np.float64]) -> Filled:
         count = inputs.shape[1]
         sizes = [len(self.program.outputs), 1, *(each.size for each in self.program.buffers)]
-        results = [np.empty((size, count)) for size in sizes]
+        results = [np.empty((count, size)).T for size in sizes]  # The numbers of a row lie together.
         for start in range(0, count, lanes):
             rows = np.minimum(np.arange(start, start + lanes), count - 1)  # Spare lanes repeat the last row.
             for whole, piece in zip(results, run(inputs[:, rows]), strict=True):

@@ -16,16 +16,17 @@ from rulelang.stdlib.control.methods import IntegrationStep, Vector, explicit_st
 from rulelang.stdlib.control.sparsity import Sparsity
 from rulelang.stdlib.control.tabled import tabled_hold_matrix
 from rulelang.stdlib.graph import (
+    UNTRACED,
     Fault,
     Number,
     Truth,
+    as_number,
     carrying,
     clamp,
     equal,
     faultless,
     fold,
     is_finite,
-    loop,
     maximum,
     minimum,
     negation,
@@ -36,6 +37,7 @@ from rulelang.stdlib.graph import (
     sqrt,
     tentatively,
     total,
+    when,
 )
 from rulelang.stdlib.graph.nodes import Loop, active_graph
 from rulelang.stdlib.graph.rewrite import Subgraph
@@ -70,6 +72,7 @@ class Advanced(NamedTuple):
     peaks: Vector
     budget: Number
     elapsed: Number  # less than the span only where there is a fault
+    stiffness: Number  # 1 if the stiff method was needed, when shorter steps last were
 
 
 @dataclass(frozen=True)
@@ -82,17 +85,19 @@ class Integrator:
     income: float = 0.0  # the steps that each unit of time adds to the budget
     exact_span: float | None = None  # over which a linear plant may be stepped exactly
 
-    def advance(self, rates: Subgraph, state: Vector, peaks: Vector, budget: Number, wanted: Truth) -> Advanced:
+    def advance(
+        self, rates: Subgraph, state: Vector, peaks: Vector, budget: Number, wanted: Truth, stiffness: Number = 1.0
+    ) -> Advanced:
         """`budget` is the shorter steps that the run has in hand. Where it is not `wanted`, nothing is refused."""
         is_done: Truth = False
-        after = state
+        after, size = state, self.span
         holds = (find(rates, self.exact_span) for find in (hold_matrix, tabled_hold_matrix) if self.exact_span)
         if self.exact_span and (hold := next((each for each in holds if each is not None), None)) is not None:
             is_done = equal(self.span, self.exact_span)
             with only_if(wanted & is_done):
                 exact = self._exactly(rates, state, hold.tolist())
             if is_done is True:
-                return Advanced(exact, peaks, budget, select(faultless(), self.span, 0.0))
+                return Advanced(exact, peaks, budget, select(faultless(), self.span, 0.0), stiffness)
             after = [select(is_done, *pair) for pair in zip(exact, state, strict=True)]
         elif _is_cheap(rates):
             (after, errors), fault = tentatively(lambda: unrolled_step(rates, 0.0, state, self.span))
@@ -100,15 +105,15 @@ class Integrator:
             fits = (abs(error) < self.tolerance * size for error, size in zip(errors, sizes, strict=True))
             is_done = fold(and_, [*fits, *map(is_finite, after), equal(fault, 0.0)])
             is_done &= negation(self._skips(rates, 0.0, state, self.span, after))
+            size = self.span / 2
 
-        def finish(_: Number, *carried: Number) -> Vector:
-            return self._in_substeps(rates, state, peaks, carried[0], Sparsity(rates))
+        def finish() -> Vector:
+            return self._in_substeps(rates, state, peaks, budget, size, stiffness)
 
-        # A loop of one turn is a branch, which the usual sample skips.
         is_left = wanted & faultless() & negation(is_done)
-        left, elapsed, *after = loop(1, finish, [budget, self.span, *after], lambda *_: is_left)
+        left, elapsed, is_stiff, *after = when(is_left, finish, budget, self.span, stiffness, *after)
         in_hand = minimum(left + self.income * self.span, step_budget(len(state)))
-        return Advanced(after, _sizes(peaks, after, 0.0), in_hand, elapsed)
+        return Advanced(after, _sizes(peaks, after, 0.0), in_hand, elapsed, is_stiff)
 
     def _skips(self, rates: Subgraph, time: Number, state: Vector, size: Number, after: Vector) -> Truth:
         """Whether a window of the state may lie between the step's stages, where its estimate of error is blind."""
@@ -126,8 +131,14 @@ class Integrator:
                 refuse(negation(is_finite(value)), blow_up(name))
         return after
 
-    def _in_substeps(self, rates: Subgraph, state: Vector, peaks: Vector, budget: Number, sparsity: Sparsity) -> Vector:
-        """The two methods take turns. The stiff one goes on for as long as its steps are much the longer."""
+    def _in_substeps(
+        self, rates: Subgraph, state: Vector, peaks: Vector, budget: Number, size: Number, stiffness: Number
+    ) -> Vector:
+        """The two methods take turns. The stiff one goes on for as long as its steps are much the longer.
+
+        Few runs get past the first turn, and all the rest is most of the code. So a hopeful trace leaves that out.
+        """
+        graph, sparsity = active_graph(), Sparsity(rates)
         weight = _stiff_weight(sparsity)  # the turns of both methods grow with it, so that they cost about the same
 
         def can_afford(at: Progress) -> Truth:
@@ -145,23 +156,31 @@ class Integrator:
             first = start._replace(setbacks=0.0), state
             return carrying(MOST_SHORT_STEPS, attempt, first, lambda now: goes_on(now[0]) & proceed(now[0]))
 
-        def both_methods(turn: Number, now: tuple[Progress, Vector]) -> tuple[Progress, Vector]:
-            shortest = select(turn > 0, 0.0, self.span / (FIRST_TURN * weight))
+        def explicit_turn(turn: Number, now: tuple[Progress, Vector]) -> tuple[Progress, Vector]:
+            # A few very short steps, as at a jump or a start from rest, are no sign of stiffness.
+            shortest = select(turn > 0, 0.0, stiffness * self.span / (FIRST_TURN * weight))
             limit = now[0].steps + select(turn > 0, float(LATER_TURN), float(FIRST_TURN)) * weight * EXPLICIT_WEIGHT
-            middle, state = repeated(None, *now, lambda at: (at.steps < limit) & (at.size > shortest))
-            last = middle.steps + FIRST_TURN * weight
-            return repeated(sparsity, middle, state, lambda at: (at.steps < last) | (at.size > 4 * middle.size))
+            return repeated(None, *now, lambda at: (at.steps < limit) & (at.size > shortest))
 
-        start = Progress(0.0, self.span / 2, 0.0, 0.0, SMALLEST_SIZE, 0.0, 0.0)
-        at, state = carrying(MOST_SHORT_STEPS, both_methods, (start, state), lambda now: goes_on(now[0]))
+        def both_methods(turn: Number, now: tuple[Progress, Vector, Truth]) -> tuple[Progress, Vector, Truth]:
+            middle, state = explicit_turn(turn, now[:2])
+            last = middle.steps + FIRST_TURN * weight
+            end = repeated(sparsity, middle, state, lambda at: (at.steps < last) | (at.size > 4 * middle.size))
+            return *end, now[2] | goes_on(middle)
+
+        start = Progress(0.0, size, 0.0, 0.0, SMALLEST_SIZE, 0.0, 0.0)
+        if graph.is_hopeful:
+            at, state = explicit_turn(0.0, (start, state))
+            refuse(at.elapsed < self.span, UNTRACED)
+            return [budget - at.steps, at.elapsed, 0.0, *state]
+        at, state, is_stiff = carrying(MOST_SHORT_STEPS, both_methods, (start, state, False), lambda x: goes_on(x[0]))
         is_short = at.elapsed < self.span
-        graph = active_graph()
         graph.status = select(is_short & can_afford(at), at.fault, graph.status)
         for index, name in enumerate(self.names):
             is_cause = is_short & equal(at.culprit, float(index))
             refuse(is_cause & can_afford(at), blow_up(name))
             refuse(is_cause, too_fast(name))
-        return [budget - at.steps, at.elapsed, *state]
+        return [budget - at.steps, at.elapsed, as_number(is_stiff), *state]
 
     def _attempt(
         self, rates: Subgraph, at: Progress, state: Vector, peaks: Vector, sparsity: Sparsity | None

@@ -17,6 +17,7 @@ from rulelang.stdlib.graph import (
     equal,
     is_finite,
     loop,
+    multiply_add,
     repeat,
     select,
     tentatively,
@@ -145,14 +146,14 @@ def _combined(base: Number, tableau: LookupTable, stage: Number, factor: Number,
     for age in reversed(range(len(earlier))):
         weight = tableau[stage * STAGES + age]
         if isinstance(weight, Node) or weight:
-            base = base + factor * weight * earlier[age]
+            base = multiply_add(factor * weight, earlier[age], base)
     return base
 
 
 def _error(slopes: Vector, size: Number) -> Number:
     error: Number = 0.0
     for stage, slope in enumerate(slopes):
-        error = error + size * _EXPLICIT_ERROR[stage] * slope
+        error = multiply_add(size * _EXPLICIT_ERROR[stage], slope, error)
     return error
 
 

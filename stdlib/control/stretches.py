@@ -63,6 +63,7 @@ class Course(NamedTuple):
     size: Number  # of the next stretch to try
     elapsed: Number = 0.0
     marks: Sequence[Marks] = ()
+    stiffness: Number = 1.0
 
 
 @dataclass(frozen=True)
@@ -148,9 +149,9 @@ class SampleInterval:
             return self.rates(self.time + moment, self._point(start, start.elapsed + elapsed, state))
 
         end: Advanced = replace(self.integrator, span=span).advance(
-            Subgraph.of(rates, 1 + len(start.state)), start.state, start.peaks, start.budget, wanted
+            Subgraph.of(rates, 1 + len(start.state)), start.state, start.peaks, start.budget, wanted, start.stiffness
         )
-        return start._replace(state=end.state, peaks=end.peaks, budget=end.budget, elapsed=start.elapsed + end.elapsed)
+        return start._replace(**end._asdict())._replace(elapsed=start.elapsed + end.elapsed)
 
     def _watched(
         self, watch: Watch, events: Events, start: Course, end: Number, inside: tuple[Number, Number]

@@ -3,6 +3,7 @@
 # mypy: implicit-reexport
 # ruff: noqa: F401
 from rulelang.stdlib.graph.control import (
+    UNTRACED,
     Buffer,
     LookupTable,
     Refused,

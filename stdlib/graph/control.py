@@ -27,6 +27,8 @@ from rulelang.stdlib.graph.operations import equal, select
 
 T = TypeVar("T")
 
+UNTRACED = Fault("undefined", "", "a rare branch is needed, which a hopeful trace has left out")
+
 
 def loop(
     limit: int,
@@ -210,11 +212,12 @@ def refuse(condition: Truth, fault: Fault) -> None:
 def tentatively(compute: Callable[[], T]) -> tuple[T, Number]:
     """The result and its status, which is not the lane's: a trial may go where the run never does."""
     graph = active_graph()
-    outer, graph.status = graph.status, 0.0
+    outer = graph.status, graph.is_hopeful
+    graph.status, graph.is_hopeful = 0.0, False  # Nobody would hear that a rare branch is needed.
     try:
         return compute(), graph.status
     finally:
-        graph.status = outer
+        graph.status, graph.is_hopeful = outer
 
 
 def faultless() -> Truth:

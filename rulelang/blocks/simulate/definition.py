@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulelang.backends.engines import compile_program
-from rulelang.backends.kernel import Kernel
+from rulelang.backends.hopeful import Hopeful
 from rulelang.blocks.simulate.cases import Case, Drawn
 from rulelang.blocks.simulate.margins import Loop
 from rulelang.blocks.simulate.moves import Replay
@@ -38,7 +37,6 @@ from rulelang.stdlib.graph import (
     loop,
     repeat,
     select,
-    trace,
 )
 from rulelang.stdlib.graph.arrays import Choice, buffered, view
 from rulelang.stdlib.graph.nodes import active_graph
@@ -125,58 +123,34 @@ class SimulateDefinition(Definition, Rewriting):
         return Sampler(self.plan, evaluator, self.plan.cases.case(row) if self.plan.cases else Case())
 
     def _computed(self, evaluator: Evaluator, drawn: Drawn | None) -> Simulation:
-        """A program gives only single numbers, so one that takes a sample is run for each. The cases are its lanes."""
-        rows = np.arange(float(drawn.count))[:, None] if drawn else np.empty((1, 0))
-        width, samplers, examples = rows.shape[1], list[Sampler](), dict[Signal, Any]()
+        """A program that takes one sample is run for each, so that Ctrl-C is heard and progress is shown."""
+        clock, examples = self.plan.clock, dict[Signal, Any]()
+        if drawn or (evaluator.options.engine == "native" and clock.samples > MOST_STEPPED):
+            return self._whole(evaluator, drawn)
+        sampler = self._sampler(evaluator, ())
+        if sampler.dead_times or long_lines(sampler):
+            return self._whole(evaluator, drawn)
 
-        def take(index: Number, *numbers: Number) -> list[Any]:
-            samplers.append(self._sampler(evaluator, drawn.row(numbers[0]) if drawn else ()))
-            sample = samplers[-1].sample(index, numbers[width:])
+        def take(index: Number, *carried: Number) -> list[Any]:
+            nonlocal sampler
+            sampler = self._sampler(evaluator, ())
+            sample = sampler.sample(index, carried)
             examples.update({signal: _example(value) for signal, value in sample.signals.items()})
             return [*sample.carried, *map(stored, sample.signals.values()), sample.reached]
 
-        def run(kernel: Kernel, inputs: Any, is_timed: bool = True) -> Any:
-            """With cases, each input and each output is a vector."""
-            case = 0
-            if drawn:
-                batch = kernel.rows(inputs, drawn.count)
-                if not len(batch.failed):
-                    return batch.outputs
-                case = int(batch.failed[0])
-                inputs = [float(each[case]) for each in inputs]
-            results, status = kernel.row(inputs)
-            if status or drawn:
-                fault = kernel.program.faults[(batch.statuses[0] if drawn else status) - 1]
-                raise self.failure(fault, results[-1] if is_timed else self.plan.clock.start, drawn, case)
-            return results
-
-        def made(row: Sequence[Number]) -> Sampler:
-            firsts.append(self._sampler(evaluator, row))
-            return firsts[-1]
-
-        given, firsts = list(rows.T), list[Sampler]()
-        if drawn:
-            start = trace(lambda case: made(drawn.row(case)).initial, width)
-            carried = run(compile_program(start, "numpy"), given, is_timed=False)
-        else:
-            carried = made(()).initial
-        is_long = not drawn and evaluator.options.engine == "native" and self.plan.clock.samples > MOST_STEPPED
-        if is_long or firsts[0].dead_times or long_lines(firsts[0]):
-            return self._whole(evaluator, drawn)
-        kernel = compile_program(trace(take, 1 + width + len(carried)), evaluator.options.engine)
-        lanes = (drawn.count,) if drawn else ()
-        table = np.empty((self.plan.clock.samples, len(examples), *lanes))
-        for index in counting("step", range(len(table))):
-            results = run(kernel, (np.full(lanes, float(index)) if drawn else float(index), *given, *carried))
+        carried = sampler.initial
+        compiled = Hopeful(take, 1 + len(carried), evaluator.options.engine)
+        table = np.empty((clock.samples, len(examples)))
+        for index in counting("step", range(clock.samples)):
+            results, status = compiled.row((float(index), *carried))
+            if status:
+                raise self.failure(compiled.fault(status), results[-1], None, 0)
             carried, table[index] = results[: len(carried)], results[len(carried) : -1]
-        columns = {
-            signal: _decoded(column, example)
-            for (signal, example), column in zip(examples.items(), np.moveaxis(table, 0, -1), strict=True)
-        }
+        columns = {signal: _decoded(x, example) for (signal, example), x in zip(examples.items(), table.T, strict=True)}
         with np.errstate(all="ignore"):
-            metrics, ends = samplers[0].metrics(list(carried)), samplers[0].ending(list(carried))
-        closed = self._loop(evaluator, drawn, ends)
-        return self._run(evaluator, samplers[0].sizes, columns.__getitem__, examples, metrics, drawn, closed)
+            metrics, ends = sampler.metrics(list(carried)), sampler.ending(list(carried))
+        closed = self._loop(evaluator, None, ends)
+        return self._run(evaluator, sampler.sizes, columns.__getitem__, examples, metrics, None, closed)
 
     def whole_case(self, evaluator: Evaluator, drawn: Drawn | None, case: Number) -> WholeCase:
         """Traces one case from start to end."""
@@ -209,14 +183,14 @@ class SimulateDefinition(Definition, Rewriting):
         def run(case: Number) -> list[Number | Buffer]:
             whole = self.whole_case(evaluator, drawn, case)
             examples.update(whole.examples)
-            names.extend(whole.metrics)
+            names[:] = whole.metrics
             sizes.update(whole.sampler.sizes)
             return [whole.reached, *whole.metrics.values(), *whole.ending, *whole.signals.values()]
 
-        kernel = compile_program(trace(run, 1), evaluator.options.engine)
-        (reached, *scores), statuses, tables = kernel.filled(np.arange(float(drawn.count if drawn else 1))[None])
+        compiled = Hopeful(run, 1, evaluator.options.engine)
+        (reached, *scores), statuses, tables = compiled.filled(np.arange(float(drawn.count if drawn else 1))[None])
         for case in np.flatnonzero(statuses):
-            raise self.failure(kernel.program.faults[statuses[case] - 1], reached[case], drawn, int(case))
+            raise self.failure(compiled.fault(statuses[case]), reached[case], drawn, int(case))
         recorded = (each.T if drawn else each[:, 0] for each in tables)
         columns = {key: _decoded(x, example) for (key, example), x in zip(examples.items(), recorded, strict=True)}
         metrics = {name: x if drawn else float(x[0]) for name, x in zip(names, scores, strict=False)}

@@ -106,6 +106,7 @@ class Sampler:
             **{path: each.initial_state for path, each in self.systems.items()},
             "peaks": [abs(x) for x in starts],
             "budget": [step_budget(len(starts))],
+            "stiffness": [0.0],
             "phases": [0.0] * len(self._steps),
             "held": [0.0] * len(self._held),
             "tally": [*Response() * (len(plan.compared) // 2), *[0.0] * (1 + len(plan.actuators))],
@@ -381,10 +382,10 @@ class Sampler:
         interval = SampleInterval(clock, clock.time(index), integrator, rates, watch, delays)
         (budget,), (size,), was_sound = memory["budget"], memory["stretch"], faultless()
         start = Course(_joined(states.values()), memory["peaks"], budget, memory["tally"], memory["signal peaks"], size)
-        end = interval.cross(start._replace(marks=self._marks(memory)), wanted)
+        end = interval.cross(start._replace(marks=self._marks(memory), stiffness=memory["stiffness"][0]), wanted)
         memory["marks"] = _joined(end.marks)
         memory.update({**_split(end.state, states), "peaks": end.peaks, "budget": [end.budget], "tally": end.tally})
-        memory.update({"signal peaks": end.signal_peaks, "stretch": [end.size]})
+        memory.update({"signal peaks": end.signal_peaks, "stretch": [end.size], "stiffness": [end.stiffness]})
         return select(was_sound, end.elapsed, 0.0)
 
 

@@ -301,7 +301,7 @@ class Moment:
         if not (extent and self._system.is_continuous):
             return [_within(each, extent) for each in numbers]
         return [  # at the end of its range, a state can only move back
-            select(((now <= extent[0]) & (rate < 0)) | ((now >= extent[1]) & (rate > 0)), 0.0, rate)
+            clamp(rate, select(now <= extent[0], 0.0, -np.inf), select(now >= extent[1], 0.0, np.inf))
             for now, rate in zip(_flat(self._values[name]), numbers, strict=True)
         ]
 

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from rulelang.backends.engines import compile_program
+from rulelang.backends.hopeful import Hopeful
 from rulelang.blocks.simulate.definition import SimulateDefinition
 from rulelang.blocks.system.definition import SystemDefinition
 from rulelang.errors import ModelError
@@ -18,7 +18,7 @@ from rulelang.runtime.interpreter.adjusted import AdjustedModel, affected
 from rulelang.search.goals import Goals
 from rulelang.search.problem import MOST_NODES, Matrix, Problem
 from rulelang.search.violation import is_fault
-from rulelang.stdlib.graph import Number, trace
+from rulelang.stdlib.graph import Number
 from rulelang.stdlib.graph.arrays import as_numpy
 
 LEAST_SAMPLES = 50_000  # in all the cases; with fewer, interpreting each candidate's objective would take too long
@@ -58,8 +58,8 @@ class CaseLanes:
     ) -> None:
         self._goals, self._variant, self._adjusted, self._read = problem.goals, variant, adjusted, read
         self._kernels = {
-            each: compile_program(
-                trace(partial(self._case, each), 1 + problem.genome.width, MOST_NODES), problem.evaluator.options.engine
+            each: Hopeful(
+                partial(self._case, each), 1 + problem.genome.width, problem.evaluator.options.engine, MOST_NODES
             )
             for each in read
         }

@@ -1,0 +1,45 @@
+"""Compiles a function without its rare branches, and again with them only if a row turns out to need one."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulelang.backends.engines import compile_program
+from rulelang.backends.kernel import Batch, Engine, Filled
+from rulelang.stdlib.graph import UNTRACED, Fault, trace
+from rulelang.stdlib.limits import MOST_NODES
+
+
+class Hopeful:
+    """The answers are those of the whole program. The function may be traced twice."""
+
+    def __init__(
+        self, function: Callable[..., Sequence[Any]], inputs: int, engine: Engine, limit: int = MOST_NODES
+    ) -> None:
+        self._whole = lambda: compile_program(trace(function, inputs), engine)
+        self._kernel = compile_program(trace(function, inputs, limit, is_hopeful=True), engine)
+
+    def fault(self, status: int) -> Fault:
+        return self._kernel.program.faults[status - 1]
+
+    def row(self, inputs: Sequence[float]) -> tuple[Sequence[float], int]:
+        outputs, status = self._kernel.row(inputs)
+        return self.row(inputs) if status and self._is_dashed([status]) else (outputs, status)
+
+    def rows(self, columns: Sequence[NDArray[Any]], count: int) -> Batch:
+        batch = self._kernel.rows(columns, count)
+        return self.rows(columns, count) if self._is_dashed(batch.statuses.tolist()) else batch
+
+    def filled(self, inputs: NDArray[np.float64]) -> Filled:
+        if not self._is_dashed((filled := self._kernel.filled(inputs)).statuses.tolist()):
+            return filled
+        del filled  # It may be most of the memory that there is.
+        return self.filled(inputs)
+
+    def _is_dashed(self, statuses: Sequence[int]) -> bool:
+        """If a row needed what was left out, the whole program takes over."""
+        if is_dashed := UNTRACED in map(self.fault, set(statuses) - {0}):
+            self._kernel = self._whole()
+        return is_dashed
