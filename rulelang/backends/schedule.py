@@ -8,6 +8,9 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from rulelang.stdlib.graph import COMPARISONS, Program, select
 from rulelang.stdlib.graph.nodes import Carried, Constant, Counter, Input, Lookup, Loop, Node, Region, Result
 
@@ -77,6 +80,16 @@ def schedule(program: Program, named: Collection[Node] = ()) -> list[Instruction
         return statements + before(results)
 
     return block(program.body, [*program.outputs, program.status])
+
+
+def ends_in_branch(side: Sequence[Instruction], value: Node, target: Node) -> bool:
+    """Whether one side of an `if` ends by choosing its value with another `if`, which can then set the target itself."""
+    return bool(side and side[-1].node is value and side[-1].blocks and value.type is target.type)
+
+
+def fits_integers(table: NDArray[np.float64]) -> bool:
+    """Whether integers of 32 bits can hold all its numbers."""
+    return bool((table == np.floor(table)).all() and abs(table).max() < 2**31)
 
 
 def _is_plain_test(node: Node) -> bool:

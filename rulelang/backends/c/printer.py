@@ -10,7 +10,8 @@ from rulelang.backends.c.avr import STAND_INS, Flash, stand_in
 from rulelang.backends.c.pair_functions import PAIR_FUNCTIONS, PAIR_TYPE
 from rulelang.backends.pairs import NO_PAIRS, Pairing, split
 from rulelang.backends.rings import Tap
-from rulelang.backends.schedule import Instruction, readers, schedule
+from rulelang.backends.schedule import Instruction, ends_in_branch, fits_integers, readers, schedule
+from rulelang.backends.text import indented
 from rulelang.stdlib.graph import Node, Program, select
 from rulelang.stdlib.graph.nodes import Allocation, Constant, Input, Load, Lookup, Loop, Result, Store, ValueType
 
@@ -111,10 +112,6 @@ def c_function(
     return "\n\n".join([*writer.definitions, "\n".join([head, "{", *indented(lines), "}"])])
 
 
-def indented(lines: Iterable[str]) -> list[str]:
-    return [f"    {line}" for line in lines]
-
-
 def _bare(text: str) -> str:
     return text[1:-1] if text.startswith("(") else text
 
@@ -211,7 +208,7 @@ class _Writer:
         condition, *values = statement.node.operands
         sides = []
         for block, value in zip(statement.blocks, values, strict=True):
-            if block and block[-1].node is value and block[-1].blocks and value.type is target.type:
+            if ends_in_branch(block, value, target):
                 sides.append([*self.statements(block[:-1]), *self._branch(block[-1], target)])
             else:
                 sides.append([*self.statements(block), f"{self.text(target)} = {_bare(self.like(target, value))};"])
@@ -255,7 +252,7 @@ class _Writer:
     def _lookup(self, node: Lookup) -> str:
         """A table of whole numbers is kept in the narrowest type that holds them."""
         values = node.table
-        is_whole = bool((values == np.floor(values)).all() and abs(values).max() < 2**31)
+        is_whole = fits_integers(values)
         kind = next(x for x, end in _WHOLE_TYPES.items() if abs(values).max() < end) if is_whole else self.real.name
         if (key := values.tobytes()) not in self._defined:
             name = self._defined[key] = self.new_name("table")

@@ -6,6 +6,7 @@ from rulelang.backends.c.avr import Flash
 from rulelang.backends.integer.curves import FEW_LINES, FRACTION, READERS
 from rulelang.backends.integer.fixed import Arithmetic, Inexpressible
 from rulelang.backends.schedule import Instruction, schedule
+from rulelang.backends.text import indented
 from rulelang.stdlib.graph import COMPARISONS, Node, Program
 from rulelang.stdlib.graph.flow import ranges, sources
 from rulelang.stdlib.graph.nodes import Bounds, Constant, Lookup
@@ -66,7 +67,7 @@ class IntegerPrinter:
                 openings = f"if ({self.text(node.operands[0])}) {{", "} else {"
                 for opening, block, side in zip(openings, blocks, node.operands[1:], strict=True):
                     inner = [*self._block(block), f"{name} = ({kind}){self.text(side)};"]
-                    lines += [opening, *(f"    {each}" for each in inner)]
+                    lines += [opening, *indented(inner)]
                 lines.append("}")
         return lines
 

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulelang.backends.schedule import Instruction, schedule
+from rulelang.backends.schedule import Instruction, ends_in_branch, fits_integers, schedule
 from rulelang.backends.st.functions import BODIES, HUGE, function
-from rulelang.backends.st.units import LARGEST_LITERAL, Unit, Variable, comment, has_literal, indented, literal
+from rulelang.backends.st.units import LARGEST_LITERAL, Unit, Variable, comment, has_literal, literal
+from rulelang.backends.text import indented
 from rulelang.stdlib.graph import Node, Program, select
 from rulelang.stdlib.graph.nodes import Allocation, Constant, Load, Lookup, Loop, Result, Store, ValueType
 
@@ -241,8 +242,7 @@ class Printer:
         condition, *values = statement.node.operands
         test, sides = self.text(condition), []
         for block, value in zip(statement.blocks, values, strict=True):
-            is_chained = block and block[-1].node is value and block[-1].blocks and value.type is target.type
-            if is_chained and value not in self._texts:
+            if ends_in_branch(block, value, target) and value not in self._texts:
                 before, last = self._block(block[:-1]), self._branch(block[-1], target)
             else:
                 before, last = self._block(block), [self._assignment(target, value)]
@@ -290,7 +290,7 @@ class Printer:
     def _lookup(self, node: Lookup) -> Text:
         """A table of whole numbers holds `DINT`s. What has no literal is put into its table by the preparation."""
         values = node.table
-        is_whole = bool((values == np.floor(values)).all() and abs(values).max() < 2**31)
+        is_whole = fits_integers(values)
         if (key := values.tobytes()) not in self._defined:
             is_written = np.array([has_literal(each) for each in values.tolist()])
             numbers = np.where(is_written, values, 0.0).tolist()

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from rulelang.backends.text import indented, visible
+
 SECTIONS = ("VAR_INPUT", "VAR_OUTPUT", "VAR CONSTANT", "VAR", "VAR_TEMP")
 LARGEST_LITERAL = 2.0**120  # matiec takes none beyond the range of a `REAL`, even for an `LREAL`.
 
@@ -60,17 +62,12 @@ def literal(value: float) -> str:
 
 def inert(text: str) -> str:
     """One line that opens or ends no comment, and that XML allows. Some tools obey a pragma even in a comment."""
-    visible = "".join(each if each.isprintable() else f"<U+{ord(each):04X}>" for each in text)
-    spaced = re.sub(r"(?<=[(/])(?=\*)|(?<=\*)(?=[)/])|(?<=/)(?=/)", " ", visible)
+    spaced = re.sub(r"(?<=[(/])(?=\*)|(?<=\*)(?=[)/])|(?<=/)(?=/)", " ", visible(text))
     return spaced.replace("{", "[").replace("}", "]")
 
 
 def comment(text: str) -> str:
     return f"(* {inert(text)} *)"
-
-
-def indented(lines: Iterable[str]) -> list[str]:
-    return [f"    {line}" if line else "" for line in lines]
 
 
 def _rows(texts: Sequence[str]) -> list[str]:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rulelang.backends.c.printer import FLOAT, indented
+from rulelang.backends.c.printer import FLOAT
+from rulelang.backends.text import indented
 from rulelang.formats.c.interface import CInterface, Field
 
 PINS = 4  # analog inputs that nearly every board has

@@ -60,7 +60,7 @@ def _name(interface: CInterface, place: int) -> str:
 
 
 def _verify_sizes(interface: CInterface, program: Program) -> None:
-    for field in (*interface.inputs, *interface.outputs):
+    for field in interface.fields:
         if (
             field.domain.range
             and field.width

@@ -70,6 +70,7 @@ class CInterface:
         members = [Names(public, arduino).each(list(grouped(ports))) for ports in sides]
         self._names = Names([*public, *members[0], *members[1]])
         self.inputs, self.outputs = map(self._fields, sides, members)
+        self.fields = [*self.inputs, *self.outputs]
 
     @property
     def start(self) -> list[float]:
@@ -108,3 +109,9 @@ class CInterface:
             return {"run": f"int {name}_run({ports})"}
         state = f"{name}_state *state"
         return {"reset": f"void {name}_reset({state})", "step": f"int {name}_step({state}, {ports})"}
+
+    @property
+    def call(self) -> str:
+        """One run or step, on variables called `inputs`, `outputs` and `state`."""
+        entry = "step(&state, " if self.block.initial_state else "run("
+        return f"{self.prefix}_{entry}&inputs, &outputs)"

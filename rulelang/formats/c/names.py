@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+from rulelang.backends.text import visible
+
 # The keywords of C and C++, and what the usual headers (Arduino's too) and compilers define as macros without arguments.
 _RESERVED = re.compile(
     r"""
@@ -91,5 +93,8 @@ class Names:
 
 def commented(text: str) -> str:
     """On one line, with nothing that ends or opens a comment, forms a trigraph or joins lines."""
-    visible = "".join(each if each.isprintable() and each != "\\" else f"<U+{ord(each):04X}>" for each in text)
-    return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", visible)
+    return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", visible(text, hidden="\\"))
+
+
+def written_by(block_name: str) -> str:
+    return f"/* `{commented(block_name)}`, written by rulelang. To change it, edit the model and convert it again. */"

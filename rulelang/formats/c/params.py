@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from rulelang.backends.c.avr import Flash
-from rulelang.backends.c.printer import c_function, indented
+from rulelang.backends.c.printer import c_function
 from rulelang.backends.pairs import NO_PAIRS
+from rulelang.backends.text import indented
 from rulelang.errors import Error
+from rulelang.formats.c.frame import function
 from rulelang.formats.c.interface import CInterface
 from rulelang.formats.c.names import Names, commented, may_be_macro
 from rulelang.ir.blocks import CallableBlock
@@ -94,7 +96,5 @@ class CParams:
             [checked, *(f"state->values[{place}] = {number};" for place, number in numbers), done],
             [checked, *arrays, f"(void){starting}(x, y);", f"{name}_reset(state);", *stores, done],
         )
-        functions = (
-            "\n".join([x, "{", *indented(body), "}"]) for x, body in zip(self._signatures, bodies, strict=True)
-        )
+        functions = (function(x, body) for x, body in zip(self._signatures, bodies, strict=True))
         return [c_function(program, real, starting, interface.new_name, NO_PAIRS, flash), *functions]

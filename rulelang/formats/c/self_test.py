@@ -6,7 +6,9 @@ from rulelang.backends.c.avr import Flash
 from rulelang.backends.c.printer import FLOAT
 from rulelang.backends.engines import compile_program
 from rulelang.backends.numpy import NumpyKernel
+from rulelang.backends.text import indented
 from rulelang.errors import Error
+from rulelang.formats.c.frame import function, self_test_function
 from rulelang.formats.c.interface import CInterface
 from rulelang.formats.c.state import State
 from rulelang.formats.c.trials import Array, CallTrial, answers, random_calls
@@ -49,7 +51,6 @@ def main_function(interface: CInterface, exact: Program, program: Program, state
 
     before = [f"inputs.{field.name} = {field.cast(row(place))};" for place, field in enumerate(interface.inputs)]
     checks = [check(f"outputs.{field.name}", place) for place, field in enumerate(interface.outputs)]
-    call = f"{name}_run(&inputs, &outputs)"
     if start:
         each, whole = (f"for (int i = 0; i < {len(part)}; i++)" for part in (start, interface.start))
         before += [
@@ -64,50 +65,26 @@ def main_function(interface: CInterface, exact: Program, program: Program, state
             for ring, (x, _) in enumerate(state.rings)
         )
         checks.append(f"{each} {check(f'state.values[{place}i]', f'{outputs} + i')}")
-        call = f"{name}_step(&state, &inputs, &outputs)"
     rows = ",\n".join(map(real.listed, vectors))
-    setup, comparison = "\n        ".join(before or ["inputs.unused = 0;"]), "\n            ".join(checks)
-    # A sketch has a `main` already, and prints in its own way.
-    main = f"{name}_self_test" if interface.arduino else "main"
-    advice = f"#define {name}_QUIET" if interface.arduino else f"/* Define {name}_QUIET on a board that can't print. */"
-    return f"""\
-/* The self-test. `{main}` returns 0 if it passes. */
-{advice}
-#ifndef {name}_QUIET
-#include <stdio.h>
-#endif
-
-/* For each test: the inputs and any state, the interpreter's outputs and next state, and the status. */
-{flash.table(real.name, table, count * width, rows)}
-
-{flash.table(real.name, allowed, len(tolerances), real.listed(tolerances))}
-
-static int {differs}({real.name} found, {real.name} expected, {real.name} tolerance)
-{{
-    if (expected != expected) return found == found;
-    return !(found == expected || fabs{real.suffix}(found - expected) <= tolerance);
-}}
-
-int {main}(void)
-{{
-    int failures = 0;
-    for (int test = 0; test < {count}; test++) {{
-        const {real.name} *row = &{table}[test * {width}L];
-        {name}_inputs inputs;
-        {name}_outputs outputs;
-        {setup}
-        const int status = {call};
-        int wrong = status != (int){row(width - 1)};
-        if (status == {name}_OK) {{
-            {comparison}
-        }}
-        failures += wrong;
-#ifndef {name}_QUIET
-        if (wrong) printf("test %d failed, with status %d\\n", test, status);
-#endif
-    }}
-#ifndef {name}_QUIET
-    printf("{name}: %d of {count} tests passed\\n", {count} - failures);
-#endif
-    return failures != 0;
-}}"""
+    definitions = [
+        "/* For each test: the inputs and any state, the interpreter's outputs and next state, and the status. */\n"
+        + flash.table(real.name, table, count * width, rows),
+        flash.table(real.name, allowed, len(tolerances), real.listed(tolerances)),
+        function(
+            f"static int {differs}({real.name} found, {real.name} expected, {real.name} tolerance)",
+            [
+                "if (expected != expected) return found == found;",
+                f"return !(found == expected || fabs{real.suffix}(found - expected) <= tolerance);",
+            ],
+        ),
+    ]
+    test = [
+        f"const {real.name} *row = &{table}[test * {width}L];",
+        *(before or ["inputs.unused = 0;"]),
+        f"const int status = {interface.call};",
+        f"int wrong = status != (int){row(width - 1)};",
+        f"if (status == {name}_OK) {{",
+        *indented(checks),
+        "}",
+    ]
+    return self_test_function(interface, count, definitions, test=test)

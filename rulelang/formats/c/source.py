@@ -1,12 +1,11 @@
 """Puts the source file together: its guards, the formula, and the functions that users call."""
 
 from rulelang.backends.c.avr import Flash
-from rulelang.backends.c.printer import DOUBLE, FLOAT, c_function, indented
-from rulelang.errors import Error
+from rulelang.backends.c.printer import DOUBLE, FLOAT, c_function
 from rulelang.formats.c.floats import fit_to_floats
+from rulelang.formats.c.frame import both_files, function, verify_includable
 from rulelang.formats.c.header import header
 from rulelang.formats.c.interface import CInterface, status_codes
-from rulelang.formats.c.names import may_be_macro
 from rulelang.formats.c.params import CParams, lowered
 from rulelang.formats.c.program import traced
 from rulelang.formats.c.self_test import main_function
@@ -30,13 +29,11 @@ def export(
     params: bool = False,
 ) -> dict[str, str]:
     """The text of each file, by its suffix."""
-    if not header_name.isprintable() or any(each in header_name for each in ('"', "\\", "??")):
-        raise Error(f"C can't include a file called {header_name!r}. Choose a name without `\"`, `\\` or `??`.")
+    verify_includable(header_name)
     live = None
     if params:
-        export(
-            block, header_name, single=single, self_test=False
-        )  # for its refusals, such as of a number past any float
+        # The block with fixed params is tried first for its refusals, such as of a number that no float can hold.
+        export(block, header_name, single=single, self_test=False)
         block = live = lowered(block, single)
     program = exact = traced(block)
     interface = CInterface(block, FLOAT if single else DOUBLE, arduino)
@@ -46,11 +43,10 @@ def export(
         fit_to_floats(interface, exact, program)
     state, flash = State(program, len(block.initial_state), interface.pairing, tapped=True), Flash(interface.new_name)
     settable = CParams(interface, live) if live else None
-    header_text, header_check = header(interface, state, settable.declarations() if settable else ())
-    parts = [f'/* Written by rulelang. The header says how to call it. */\n#include "{header_name}"']
-    parts += ["#include <math.h>", header_check, _GUARD]
+    heading = header(interface, state, settable.declarations() if settable else ())
+    opening = ["#include <math.h>", _GUARD]
     if not single:
-        parts.append(
+        opening.append(
             "/* If this fails, `double` is short on this processor: convert with --float. */\n"
             f"typedef char {interface.new_name('needs_long_doubles')}[sizeof(double) >= 8 ? 1 : -1];"
         )
@@ -58,19 +54,12 @@ def export(
     code = [c_function(state.program, interface.real, compute, interface.new_name, state.pairing, flash, state.taps)]
     if state.size:
         code.append(
-            _function(interface.signatures["reset"], state.reset([*map(interface.real.literal, interface.start)]))
+            function(interface.signatures["reset"], state.reset([*map(interface.real.literal, interface.start)]))
         )
     code.append(_entry(interface, state, compute, flash))
     code += settable.definitions(flash) if settable else []
     code += [main_function(interface, exact, program, state, flash)] if self_test else []
-    members = dict.fromkeys(field.member for field in (*interface.inputs, *interface.outputs))
-    freed = [f"#undef {member} /* here it is a member */" for member in members if may_be_macro(member)]
-    parts += ["\n".join([flash.definition, *freed]), *code]
-    return {".h": header_text, ".c": "\n\n".join(parts) + "\n"}
-
-
-def _function(signature: str, lines: list[str]) -> str:
-    return "\n".join([signature, "{", *indented(lines), "}"])
+    return both_files(interface, header_name, heading, flash, opening, code)
 
 
 def _entry(interface: CInterface, state: State, compute: str, flash: Flash) -> str:
@@ -93,4 +82,4 @@ def _entry(interface: CInterface, state: State, compute: str, flash: Flash) -> s
         *state.stores(),
         f"return {interface.prefix}_OK;",
     ]
-    return _function(interface.signatures["step" if size else "run"], lines)
+    return function(interface.signatures["step" if size else "run"], lines)

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from rulelang.backends.pairs import NO_PAIRS, Pairing
 from rulelang.backends.rings import ringed
+from rulelang.backends.text import indented
 from rulelang.stdlib.graph import Program
 
 
@@ -75,7 +76,7 @@ class State:
             starts = (places.start for each, places in self.spans() if each == number)
             moves += [f"state->values[{start} + {turn}] = state->values[{start - 1}];" for start in starts]
             if ring.gate is not None:
-                moves = [f"if ({output(ring.gate)} > 0) {{", *(f"    {each}" for each in moves), "}"]
+                moves = [f"if ({output(ring.gate)} > 0) {{", *indented(moves), "}"]
             lines += moves
         return lines
 

@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from rulelang.backends.text import visible
 from rulelang.formats.fmu.unit import Unit
-from rulelang.formats.fmu.variables import Variable, visible
+from rulelang.formats.fmu.variables import Variable
 
 
 def description(unit: Unit, variables: Sequence[Variable], identifier: str, comment: str, guid: str) -> bytes:

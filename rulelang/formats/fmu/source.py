@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from importlib.resources import files
 
 from rulelang.backends.c.printer import DOUBLE, c_function
-from rulelang.formats.c.names import Names, commented
+from rulelang.formats.c.names import Names, written_by
 from rulelang.formats.fmu.plant import NEEDS_ROOM
 from rulelang.formats.fmu.unit import Unit
 from rulelang.formats.fmu.variables import Variable
@@ -40,7 +40,7 @@ def source(unit: Unit, variables: Sequence[Variable]) -> str:
         first[each.place] = first[each.place] if each.start is None else each.start
     rows = "".join(f"    {{{', '.join(_row(each))}}},\n" for each in variables)
     parts = [
-        f"/* `{commented(block.name)}`, written by rulelang. To change it, edit the model and convert it again. */",
+        written_by(block.name),
         _fixed("declarations.c"),
         "\n".join(f"#define {name} {value}" for name, value in numbers.items()),
         f"static const Variable variables[VARIABLES + 1] = {{\n{rows}    {{0, 0, 0, 0, 0, 0, 0, 0}}\n}};",

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rulelang.backends.text import visible
 from rulelang.formats.fmu.unit import Unit
 from rulelang.ir.blocks import Port
 from rulelang.stdlib.graph import Node
@@ -40,11 +41,6 @@ class Variable:
     def labels(self) -> list[str]:
         """FMI counts them from 1."""
         return [*map(visible, self.port.labels or ()), *[MISSING] * self.port.optional]
-
-
-def visible(text: str) -> str:
-    """XML can't hold most control characters, even escaped."""
-    return "".join(each if each.isprintable() else f"<U+{ord(each):04X}>" for each in text)
 
 
 def comment_of(statement: tree.Statement) -> str:

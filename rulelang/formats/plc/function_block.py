@@ -9,7 +9,8 @@ from itertools import groupby
 import numpy as np
 
 from rulelang.backends.st.printer import Printer
-from rulelang.backends.st.units import Unit, Variable, comment, indented, literal, stand_in
+from rulelang.backends.st.units import Unit, Variable, comment, literal, stand_in
+from rulelang.backends.text import indented
 from rulelang.formats.c.interface import STATUSES
 from rulelang.formats.plc.names import Names
 from rulelang.formats.plc.notes import quoted, remarks
