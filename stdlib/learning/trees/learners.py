@@ -21,9 +21,9 @@ from rulelang.stdlib.learning.trees.pruning import (
     prune_by_error,
     pruned_by_cost,
 )
-from rulelang.stdlib.learning.trees.rows import Floats, GrowingNode, NodeRows, TreeExamples
+from rulelang.stdlib.learning.trees.rows import Draft, Floats, NodeRows, TreeExamples
 from rulelang.stdlib.learning.trees.splits import Splitter
-from rulelang.stdlib.learning.trees.tree import Leaf, Split, Tree
+from rulelang.stdlib.learning.trees.tree import Leaf, Split, SplitTest, Tree
 from rulelang.stdlib.learning.trees.walk import TreeWalk, outputs_of_rows
 
 COUNT_DECIMALS = 4  # keeps a saved tree readable; it is rounded here so that both give the same answers
@@ -54,9 +54,9 @@ class ID3(Learner):
 
     def fit(self, table: Table, generator: np.random.Generator) -> TreePredictor:
         examples = TreeExamples(table)
-        root = grow(Splitter(examples, self.min_rows, False), examples.rows, information_gain, self.max_depth, is_pure)
-        collapse(root)
-        return _finished(root, examples)
+        draft = grow(Splitter(examples, self.min_rows, False), examples.rows, information_gain, self.max_depth, is_pure)
+        collapse(draft)
+        return _finished(draft, examples)
 
 
 @dataclass(frozen=True)
@@ -70,11 +70,11 @@ class C45(Learner):
         examples = TreeExamples(table)
         is_doomed = partial(is_beyond_improving, least_rows=self.min_rows, confidence=self.confidence)
         splitter = Splitter(examples, self.min_rows, True)
-        root = grow(splitter, examples.rows, gain_ratio, self.max_depth, is_doomed if self.prune else is_pure)
-        collapse(root)
+        draft = grow(splitter, examples.rows, gain_ratio, self.max_depth, is_doomed if self.prune else is_pure)
+        collapse(draft)
         if self.prune:
-            prune_by_error(root, examples, self.confidence)
-        return _finished(root, examples)
+            prune_by_error(draft, examples, self.confidence)
+        return _finished(draft, examples)
 
 
 @dataclass(frozen=True)
@@ -88,26 +88,31 @@ class RegressionTree(Learner):
         verify_squarable(table[str(table.target)])
         splitter = Splitter(examples, self.min_rows, False)
 
-        def grown(rows: NodeRows, least_error: float = 0.0) -> GrowingNode:
-            return grow(splitter, rows, variance_reduction, self.max_depth, lambda node: node.error <= least_error)
+        def grown(rows: NodeRows, least_error: float = 0.0, roots: int = 1) -> Draft:
+            return grow(splitter, rows, variance_reduction, self.max_depth, lambda x: x.error <= least_error, roots)
 
         if not (self.prune and len(examples.rows.places) > 1):
             return _finished(grown(examples.rows), examples)
         return _finished(pruned_by_cost(grown, examples, generator, group_folds(table, FOLDS, generator)), examples)
 
 
-def _finished(root: GrowingNode, examples: TreeExamples) -> TreePredictor:
+def _finished(draft: Draft, examples: TreeExamples) -> TreePredictor:
     """A leaf that no row came to answers as its parent would."""
-    drafts = root.top_down()
-    places = {draft: place for place, draft in enumerate(drafts)}
-    parents = {child: draft for draft in drafts for child in draft.children}
+    order = np.concatenate(draft.levels())
+    branches, counts = draft.branches[order], draft.counts[order].round(COUNT_DECIMALS)
+    parents = np.append(0, order.repeat(branches))
+    winners = np.where(counts.any(axis=1), counts.argmax(axis=1), draft.counts.argmax(axis=1)[parents])
+    answers = winners.astype(float) if examples.class_count else draft.mean[order]
 
-    def node(draft: GrowingNode) -> Split | Leaf:
-        if draft.test:
-            return Split(draft.test, tuple(places[child] for child in draft.children))
-        counts = tuple(round(count, COUNT_DECIMALS) for count in draft.counts.tolist())
-        if not examples.class_count:
-            return Leaf(float(f"{draft.mean:.15g}"), counts)
-        return Leaf(float(np.argmax(counts if any(counts) else parents[draft].counts)), counts)
+    def test(column: int, cut: float) -> SplitTest:
+        if (labels := examples.features[column].labels) is None:
+            return SplitTest(column, (0, 1), (cut,))
+        return SplitTest(column, tuple(each if math.isnan(cut) else int(each > cut) for each in range(len(labels))))
 
-    return TreePredictor(Tree(tuple(map(node, drafts)), examples.class_count))
+    def node(end: int, branches: int, column: int, cut: float, answer: float, counts: list[float]) -> Split | Leaf:
+        if branches:
+            return Split(test(column, cut), tuple(range(end - branches, end)))
+        return Leaf(float(f"{answer:.15g}"), tuple(counts))
+
+    fields = 1 + branches.cumsum(), branches, draft.column[order], draft.cut[order], answers, counts
+    return TreePredictor(Tree(tuple(map(node, *(each.tolist() for each in fields))), examples.class_count))

@@ -2,145 +2,179 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulelang.stdlib.learning.trees.rows import Floats, GrowingNode, NodeRows, Recursion, TreeExamples, recurse
+from rulelang.stdlib.learning.trees.rows import (
+    Draft,
+    Floats,
+    Indexes,
+    NodeRows,
+    Recursion,
+    TreeExamples,
+    recurse,
+    sums,
+)
 
 NO_BETTER = 1e-3  # rows
 SLACK = 0.1  # rows of estimated error that a smaller tree may cost
 FOLDS = 10
 ENOUGH_HELD_OUT = 1000
+COSTS_AT_ONCE = 100_000
 PRICES = np.geomspace(1, 1e-8, 65)  # of a leaf, as parts of the root's squared error
 
 
-def _misclassified(counts: Floats) -> float:
-    each = counts.tolist()
-    return float(sum(each) - max(each))
+def _misclassified(counts: Floats) -> Floats:
+    return np.asarray(counts.sum(axis=1) - counts.max(axis=1))
 
 
-def is_pure(node: GrowingNode) -> bool:
-    return _misclassified(node.counts) <= NO_BETTER
+def is_pure(nodes: Draft) -> NDArray[np.bool_]:
+    return _misclassified(nodes.counts) <= NO_BETTER
 
 
-def collapse(root: GrowingNode) -> None:
+def collapse(draft: Draft) -> None:
     """Drop the splits that get no more training rows right than a leaf would."""
-    for node in reversed(root.top_down()):
-        as_leaf = _misclassified(node.counts)
-        node.error = sum(child.error for child in node.children) if node.children else as_leaf
-        if node.error >= as_leaf - NO_BETTER:
-            node.make_leaf()
+    errors = _misclassified(draft.counts)
+    for splits in map(draft.splits, draft.levels()[-2::-1]):
+        as_subtrees = draft.over_children(splits, errors[draft.children(splits)])
+        draft.branches[splits[as_subtrees >= errors[splits] - NO_BETTER]] = 0
+        errors[splits] = as_subtrees
 
 
-@lru_cache(4096)  # small nodes have the same counts again and again
-def pessimistic_errors(rows: float, errors: float, confidence: float) -> float:
+@np.errstate(all="ignore")
+def pessimistic_errors(rows: Any, errors: Any, confidence: float) -> Floats:
     """The upper confidence limit of a binomial count of errors, as C4.5 approximates it."""
-    if rows <= 0:
-        return 0.0
-    if errors < 1:
-        if_none = rows * (1 - math.pow(confidence, 1 / rows))
-        return if_none + errors * (pessimistic_errors(rows, 1, confidence) - if_none) if errors else if_none
-    if errors + 0.5 >= rows:
-        return max(rows, errors)
-    z, rate = NormalDist().inv_cdf(1 - confidence), (errors + 0.5) / rows
-    spread = z * math.sqrt(rate * (1 - rate) / rows + (z / rows / 2) ** 2)
-    return rows * (rate + z * z / rows / 2 + spread) / (1 + z * z / rows)
+    z, some = NormalDist().inv_cdf(1 - confidence), np.maximum(errors, 1)
+    rate, each = (some + 0.5) / rows, np.divide(1, rows)
+    spread = z * np.sqrt(rate * (1 - rate) / rows + (z * each / 2) ** 2)
+    if_some = rows * (rate + z * z * each / 2 + spread) / (1 + z * z * each)
+    if_some = np.where(some + 0.5 >= rows, np.maximum(rows, some), if_some)
+    if_none = rows * (1 - confidence**each)
+    return np.where(rows <= 0, 0.0, np.where(errors < 1, if_none + errors * (if_some - if_none), if_some))
 
 
-def is_beyond_improving(node: GrowingNode, least_rows: float, confidence: float) -> bool:
+def is_beyond_improving(nodes: Draft, least_rows: float, confidence: float) -> NDArray[np.bool_]:
     """Whether even a perfect split would be pruned. The estimate is concave, so the least even one does best."""
-    rows, errors = node.weight, _misclassified(node.counts)
-    if errors <= NO_BETTER:
-        return True
-    perfect = pessimistic_errors(least_rows, 0, confidence) + pessimistic_errors(rows - least_rows, 0, confidence)
-    return errors < perfect + SLACK and pessimistic_errors(rows, errors, confidence) <= perfect + SLACK
+    rows, errors = nodes.counts.sum(axis=1), _misclassified(nodes.counts)
+    sides = np.array([rows, rows - least_rows, np.full(len(rows), least_rows)])
+    as_leaf, larger, smaller = pessimistic_errors(sides, errors * [[1], [0], [0]], confidence)
+    return np.asarray((errors <= NO_BETTER) | (as_leaf <= smaller + larger + SLACK))
 
 
-def prune_by_error(root: GrowingNode, examples: TreeExamples, confidence: float) -> None:
+def prune_by_error(draft: Draft, examples: TreeExamples, confidence: float) -> None:
     """C4.5's pruning: from the leaves up, a subtree gives way to a leaf or to its largest branch, if no worse."""
 
-    def as_leaf(counts: Floats) -> float:
-        return pessimistic_errors(sum(counts.tolist()), _misclassified(counts), confidence)
+    def as_leaves(counts: Floats) -> Floats:
+        return pessimistic_errors(counts.sum(axis=1), _misclassified(counts), confidence)
 
-    def with_rows(node: GrowingNode, rows: NodeRows, besides_its_own: bool) -> Recursion[float]:
-        if not len(rows.places):
-            return node.error if besides_its_own else 0.0
-        if node.test is None:
-            return as_leaf(examples.class_counts(rows) + (node.counts if besides_its_own else 0.0))
-        error = 0.0
-        for child, part in zip(node.children, examples.divide(rows, node.test), strict=True):
-            error += yield with_rows(child, part, besides_its_own)
-        return error
+    own_errors = as_leaves(draft.counts)
+    errors = own_errors.copy()  # of whole subtrees
+    parents, owners = np.zeros((2, len(draft)), np.intp)
 
-    def prune(node: GrowingNode, rows: NodeRows, is_raised: bool) -> Recursion[None]:
+    def if_raised(tops: Indexes, rows: NodeRows) -> Floats:
+        """The errors of the subtrees under `tops`, with these rows. In a table with no gaps, they keep their own too."""
+        owners[tops], arrived = np.arange(len(tops)), []
+        while not arrived or len(rows.nodes):
+            is_split = draft.branches[rows.nodes] > 0
+            arrived.append(rows.where(~is_split))
+            rows = examples.divide(draft, rows.where(is_split))
+            owners[rows.nodes] = owners[parents[rows.nodes]]
+        rows = NodeRows.joined(arrived)
+        leaves = np.flatnonzero(np.bincount(rows.nodes) > 0)
+        counts = examples.class_counts(rows, leaves)
+        if not examples.is_complete:
+            return sums(owners[leaves], as_leaves(counts), len(tops))
+        return errors[tops] + sums(owners[leaves], as_leaves(counts + draft.counts[leaves]) - errors[leaves], len(tops))
+
+    def prune(nodes: Indexes, rows: NodeRows, is_raised: bool) -> Recursion[None]:
         """Below a branch that was raised, the rows are not those that were counted."""
         if is_raised:
-            node.counts = examples.class_counts(rows)
-        own_error = as_leaf(node.counts)
-        while node.test is not None:
-            if is_raised or any(child.test for child in node.children):
-                parts = list(examples.divide(rows, node.test))
-                for child, part in zip(node.children, parts, strict=True):
-                    yield prune(child, part, is_raised)
-            else:
-                for child in node.children:
-                    child.error = as_leaf(child.counts)
-            node.error = sum(child.error for child in node.children)
-            largest = max(reversed(node.children), key=lambda child: child.weight)
-            if largest.test is None:
-                raised = math.inf
-            elif examples.is_complete:  # so the branch's own rows would go where they went before
-                others = [part for child, part in zip(node.children, parts, strict=True) if child is not largest]
-                raised = yield with_rows(largest, NodeRows(*map(np.concatenate, zip(*others, strict=True))), True)
-            else:
-                raised = yield with_rows(largest, rows, False)
-            if own_error <= min(node.error, raised) + SLACK:
-                node.make_leaf()
-            elif raised <= node.error + SLACK:
-                node.test, node.children, is_raised = largest.test, largest.children, True
-            else:
+            draft.counts[nodes] = examples.class_counts(rows, nodes)
+            errors[nodes] = own_errors[nodes] = as_leaves(draft.counts[nodes])
+        nodes, rows = draft.splits(nodes), rows.where(draft.branches[rows.nodes] > 0)
+        while len(nodes):
+            children, parts = draft.children(nodes), examples.divide(draft, rows)
+            parents[children] = nodes.repeat(draft.branches[nodes])
+            for piece in parts.pieces(children):
+                yield prune(*piece, is_raised)
+            as_subtrees = draft.over_children(nodes, errors[children])
+            weights = draft.counts[children].sum(axis=1)
+            is_largest = weights == draft.over_children(nodes, weights, np.maximum).repeat(draft.branches[nodes])
+            largest = draft.over_children(nodes, children * is_largest, np.maximum)
+            raised = np.full(len(nodes), math.inf)
+            if (may_rise := draft.branches[largest] > 0).any():
+                owners[nodes] = largest
+                # With no gaps, the branch's own rows would go where they went before.
+                moved = parts._replace(nodes=owners[parents[parts.nodes]])
+                moved = (
+                    moved.where(moved.nodes != parts.nodes)
+                    if examples.is_complete
+                    else rows._replace(nodes=owners[rows.nodes])
+                )
+                raised[may_rise] = if_raised(largest[may_rise], moved.where(draft.branches[moved.nodes] > 0))
+            is_leaf = own_errors[nodes] <= np.minimum(as_subtrees, raised) + SLACK
+            errors[nodes] = np.where(is_leaf, own_errors[nodes], as_subtrees)
+            draft.branches[nodes[is_leaf]] = 0
+            rises = ~is_leaf & (raised <= as_subtrees + SLACK)
+            if not rises.any():
                 return
-        node.error = own_error
+            nodes, is_raised = nodes[rises], True
+            rows = rows.where(np.isin(rows.nodes, nodes))
+            for each in (draft.column, draft.cut, draft.first, draft.branches):
+                each[nodes] = each[largest[rises]]
 
-    recurse(prune(root, examples.rows, False))
+    recurse(prune(np.zeros(1, np.intp), examples.rows, False))
 
 
 def pruned_by_cost(
-    grow: Callable[[NodeRows, float], GrowingNode],
+    grow: Callable[[NodeRows, float, int], Draft],
     examples: TreeExamples,
     generator: np.random.Generator,
-    by_group: NDArray[np.intp] | None = None,
-) -> GrowingNode:
+    by_group: Indexes | None = None,
+) -> Draft:
     """Cost-complexity pruning (as in CART), at the price of a leaf that does best on held-out rows.
 
     `by_group` has the fold of each row of the table, if they are not to be drawn at random.
     """
-    rows, whole_error = examples.rows, examples.leaf(examples.rows).error
+    rows, whole_error = examples.rows, examples.leaves(examples.rows, np.zeros(1)).error[0]
     folds = generator.permutation(len(rows.places)) % FOLDS if by_group is None else by_group[rows.places]
-    held_out_errors = np.zeros(len(PRICES))
-    for fold in range(min(folds.max() + 1, math.ceil(ENOUGH_HELD_OUT * FOLDS / len(folds)))):
-        trial = grow(rows.where(folds != fold), whole_error * PRICES[-1])
-        held_out_errors += recurse(_costs(trial, whole_error * PRICES, rows.where(folds == fold), examples))[1]
+    count = min(folds.max() + 1, math.ceil(ENOUGH_HELD_OUT * FOLDS / len(folds)))
+    # The trial trees grow side by side, each from a copy of the rows.
+    copies = NodeRows(np.arange(count).repeat(len(folds)), np.tile(rows.places, count), np.tile(rows.weights, count))
+    is_held_out = copies.nodes == np.tile(folds, count)
+    trials = grow(copies.where(~is_held_out), whole_error * PRICES[-1], count)
+    errors, levels = _errors_on(trials, copies.where(is_held_out), examples), trials.levels(count)
+    at_once = max(1, COSTS_AT_ONCE // max(map(len, levels)))
+    some_prices = np.split(whole_error * PRICES, range(at_once, len(PRICES), at_once))
+    held_out_errors = np.concatenate([_cheapest(trials, levels, each, errors)[1] for each in some_prices])
     # Of the prices that do equally well, the lowest keeps what too few rows could not confirm.
     price = whole_error * PRICES[np.flatnonzero(held_out_errors <= held_out_errors.min() * (1 + 1e-9))[-1]]
-    root = grow(rows, price)
-    for node in reversed(root.top_down()):
-        as_subtree = sum(child.error for child in node.children) if node.children else math.inf
-        if node.error + price <= as_subtree:
-            node.make_leaf()
-        node.error = min(node.error + price, as_subtree)
-    return root
+    draft = grow(rows, price, 1)
+    draft.branches[_cheapest(draft, draft.levels(), np.array([price]), draft.error)[0]] = 0
+    return draft
 
 
-def _costs(node: GrowingNode, prices: Floats, held_out: NodeRows, examples: TreeExamples) -> Recursion[Floats]:
-    """At each price, the least cost of this subtree, and the squared error on the held-out rows when so pruned."""
-    as_leaf = np.array([node.error + prices, np.full(len(prices), examples.squared_error(held_out, node.mean))])
-    if node.test is None:
-        return as_leaf
-    as_subtree, sizes = np.zeros_like(as_leaf), np.array([child.counts[0] for child in node.children])
-    for child, part in zip(node.children, examples.divide(held_out, node.test, sizes), strict=True):
-        as_subtree += yield _costs(child, prices, part, examples)
-    return np.where(as_leaf[0] <= as_subtree[0], as_leaf, as_subtree)
+def _errors_on(draft: Draft, rows: NodeRows, examples: TreeExamples) -> Floats:
+    """Each node's squared error as a leaf, on those of these rows that come to it."""
+    errors = np.zeros(len(draft))
+    while len(rows.nodes):
+        np.add.at(errors, rows.nodes, rows.weights * (examples.target[rows.places] - draft.mean[rows.nodes]) ** 2)
+        rows = examples.divide(draft, rows.where(draft.branches[rows.nodes] > 0), draft.counts[:, 0])
+    return errors
+
+
+def _cheapest(draft: Draft, levels: list[Indexes], prices: Floats, errors: Floats) -> tuple[NDArray[np.bool_], Floats]:
+    """The nodes that cost least as leaves at the last price, and for each price the sum of its leaves' `errors`."""
+    is_leaf, below = np.ones(len(draft), bool), np.empty((0, 2, len(prices)))
+    for nodes in reversed(levels):
+        costs = np.empty((len(nodes), 2, len(prices)))
+        costs[:, 0], costs[:, 1] = draft.error[nodes, None] + prices, errors[nodes, None]
+        if len(places := np.flatnonzero(draft.branches[nodes])):
+            as_leaves, as_subtrees = costs[places], draft.over_children(nodes[places], below)
+            is_cheaper = as_leaves[:, :1] <= as_subtrees[:, :1]
+            costs[places], is_leaf[nodes[places]] = np.where(is_cheaper, as_leaves, as_subtrees), is_cheaper[:, 0, -1]
+        below = costs
+    return is_leaf, below[:, 1].sum(axis=0)

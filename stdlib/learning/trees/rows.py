@@ -1,20 +1,28 @@
-"""Weighted rows on their way down a tree, and the tree while it is still being made."""
+"""Weighted rows on their way down a tree, and the tree while it is still being made.
+
+Most nodes are small, so each step serves many nodes at once.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, fields
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulelang.stdlib.data.table import Table
-from rulelang.stdlib.learning.trees.tree import SplitTest
+from rulelang.stdlib.learning import LearningError
+from rulelang.stdlib.limits import MOST_ROWS_IN_LEVEL
 
 Floats: TypeAlias = NDArray[np.float64]
+Indexes: TypeAlias = NDArray[np.intp]
 T = TypeVar("T")
 Recursion: TypeAlias = Generator[Any, Any, T]
+
+ROWS_IN_PIECE = 100_000
 
 
 def recurse(call: Recursion[T]) -> T:
@@ -32,36 +40,83 @@ def recurse(call: Recursion[T]) -> T:
                 return answer
 
 
+def runs(starts: Indexes, lengths: Indexes) -> Indexes:
+    """The whole numbers from each start, one run after another."""
+    numbers = (starts - lengths.cumsum() + lengths).repeat(lengths)
+    return np.asarray(numbers + np.arange(len(numbers)))
+
+
 class NodeRows(NamedTuple):
-    places: NDArray[np.intp]
+    """Each row with the node that it has come to. One with gaps may be in several."""
+
+    nodes: Indexes
+    places: Indexes  # in the table
     weights: Floats
 
-    def where(self, chosen: NDArray[Any]) -> NodeRows:
-        return NodeRows(self.places[chosen], self.weights[chosen])
+    def take(self, chosen: Indexes | slice) -> NodeRows:
+        return NodeRows(self.nodes[chosen], self.places[chosen], self.weights[chosen])
+
+    def where(self, is_chosen: NDArray[np.bool_]) -> NodeRows:
+        return self.take(is_chosen.nonzero()[0])
+
+    def by_node(self) -> NodeRows:
+        return self.take(self.nodes.argsort(kind="stable"))
+
+    def pieces(self, nodes: Indexes) -> Iterator[tuple[Indexes, NodeRows]]:
+        """Groups of these nodes, each with its rows. Going down one group at a time bounds the memory."""
+        if len(self.nodes) <= ROWS_IN_PIECE:
+            yield nodes, self
+            return
+        nodes, rows = np.sort(nodes), self.by_node()
+        starts = np.append(rows.nodes.searchsorted(nodes), len(rows.nodes))
+        firsts = np.unique(starts[1:] // ROWS_IN_PIECE, return_index=True)[1]
+        for first, end in pairwise([*firsts.tolist(), len(nodes)]):
+            yield nodes[first:end], rows.take(slice(starts[first], starts[end]))
+
+    @staticmethod
+    def joined(parts: Sequence[NodeRows]) -> NodeRows:
+        return NodeRows(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @dataclass(eq=False)
-class GrowingNode:
-    """A node that pruning may yet change. `error` is what it is expected to get wrong as a whole subtree."""
+class Draft:
+    """Nodes that pruning may yet change. Each array has an entry for each node, and the roots are first."""
 
-    counts: Floats
-    mean: float = 0.0
-    error: float = 0.0
-    test: SplitTest | None = None
-    children: list[GrowingNode] = field(default_factory=list)
+    counts: Floats  # the weight of each class, or of all rows if the target is a number
+    mean: Floats
+    error: Floats  # squared, about the mean
+    column: Indexes
+    cut: Floats  # a greater value takes the second branch; NaN if each label has a branch
+    first: Indexes  # of its children, which lie side by side
+    branches: Indexes  # 0 for a leaf
 
-    @property
-    def weight(self) -> float:
-        return float(sum(self.counts.tolist()))
+    def __len__(self) -> int:
+        return len(self.counts)
 
-    def make_leaf(self) -> None:
-        self.test, self.children = None, []
+    def splits(self, nodes: Indexes) -> Indexes:
+        return nodes[self.branches[nodes] > 0]
 
-    def top_down(self) -> list[GrowingNode]:
-        nodes = [self]
-        for node in nodes:
-            nodes += node.children
-        return nodes
+    def children(self, nodes: Indexes) -> Indexes:
+        return runs(self.first[nodes], self.branches[nodes])
+
+    def over_children(self, splits: Indexes, values: NDArray[Any], combine: np.ufunc = np.add) -> NDArray[Any]:
+        """For each split, the sum of its children's values, which are listed as `children` lists them."""
+        return np.asarray(combine.reduceat(values, self.branches[splits].cumsum() - self.branches[splits]))
+
+    def levels(self, roots: int = 1) -> list[Indexes]:
+        """The nodes at each depth."""
+        levels: list[Indexes] = [np.arange(roots)]
+        while len(children := self.children(levels[-1])):
+            levels.append(children)
+        return levels
+
+    @staticmethod
+    def of_levels(levels: Sequence[Draft]) -> Draft:
+        """Each level numbers its children from the start of the next."""
+        draft = Draft(*(np.concatenate([getattr(each, field.name) for each in levels]) for field in fields(Draft)))
+        sizes = list(map(len, levels))
+        draft.first += np.cumsum(sizes).repeat(sizes)
+        return draft
 
 
 class TreeExamples:
@@ -71,45 +126,66 @@ class TreeExamples:
         assert table.target is not None
         self.features = table.features
         self.values = np.array([column.values for column in self.features]).reshape(len(self.features), len(table))
+        self.is_nominal = np.array([x.labels is not None and x.scale != "ordinal" for x in self.features], bool)
         self.class_count = len(table[table.target].labels or ())
         target = table[table.target].values
         weights = table.row_weights
         usable = np.flatnonzero(~np.isnan(target) & (weights > 0))
         # A weight is a count of rows. Weights that sum to less than the rows can only be proportions.
-        self.rows = NodeRows(usable, weights[usable] / min(1.0, weights[usable].mean()))
+        self.rows = NodeRows(np.zeros_like(usable), usable, weights[usable] / min(1.0, weights[usable].mean()))
         self.target: NDArray[Any] = np.nan_to_num(target).astype(np.intp) if self.class_count else target
         self.is_complete = not np.isnan(self.values).any()
 
-    def class_counts(self, rows: NodeRows) -> Floats:
-        return np.bincount(self.target[rows.places], rows.weights, self.class_count).astype(float, copy=False)
+    def class_counts(self, rows: NodeRows, nodes: Indexes) -> Floats:
+        """A line for each of these nodes. All the rows are in them."""
+        lines = np.empty(nodes.max(initial=0) + 1, np.intp)
+        lines[nodes] = np.arange(len(nodes))
+        cells = lines[rows.nodes] * self.class_count + self.target[rows.places]
+        return sums(cells, rows.weights, len(nodes) * self.class_count).reshape(-1, self.class_count)
 
-    def squared_error(self, rows: NodeRows, mean: float) -> float:
-        return float(rows.weights @ (self.target[rows.places] - mean) ** 2)
+    def squared_errors(self, rows: NodeRows, means: Floats) -> Floats:
+        return sums(rows.nodes, rows.weights * (self.target[rows.places] - means[rows.nodes]) ** 2, len(means))
 
-    def leaf(self, rows: NodeRows, mean: float = 0.0) -> GrowingNode:
-        """`mean` is for a leaf with no rows."""
+    def leaves(self, rows: NodeRows, means: Floats) -> Draft:
+        """One for each of `means`, which a leaf keeps if it has no rows."""
+        size, errors = len(means), np.zeros(len(means))
         if self.class_count:
-            return GrowingNode(self.class_counts(rows))
-        weight = rows.weights.sum(keepdims=True)
-        if weight[0]:  # measured from one of the targets, so that equal targets have an error of exactly 0
-            targets = self.target[rows.places]
-            mean = float(targets[0] + rows.weights @ (targets - targets[0]) / weight[0])
-        return GrowingNode(weight, mean, self.squared_error(rows, mean))
+            counts = self.class_counts(rows, np.arange(size))
+        else:  # A mean is measured from one of its targets, so that equal targets have an error of exactly 0.
+            targets, counts = self.target[rows.places], sums(rows.nodes, rows.weights, size)
+            means[rows.nodes] = targets
+            shifts = sums(rows.nodes, rows.weights * (targets - means[rows.nodes]), size)
+            means += shifts / np.where(counts > 0, counts, 1)
+            counts, errors = counts[:, None], self.squared_errors(rows, means)
+        column, first, branches = np.zeros((3, size), np.intp)
+        return Draft(counts, means, errors, column, np.full(size, np.nan), first, branches)
 
-    def divide(self, rows: NodeRows, test: SplitTest, sizes: Floats | None = None) -> Iterator[NodeRows]:
-        """The rows of each branch. One with no value goes down all, in proportion to `sizes` or to the other rows."""
-        values = self.values[test.column][rows.places]
+    def divide(self, draft: Draft, rows: NodeRows, sizes: Floats | None = None) -> NodeRows:
+        """The rows of splits, moved down to the children.
+
+        One with no value goes down all branches, in proportion to the children's `sizes` or else to the other rows.
+        """
+        values = self.values.take((draft.column[rows.nodes] * self.values.shape[1]) + rows.places)
         unknown = None
         if not self.is_complete and (is_missing := np.isnan(values)).any():
             unknown, rows, values = rows.where(is_missing), rows.where(~is_missing), values[~is_missing]
-        parts = [rows.where(places) for places in test.part(values)]
-        if unknown and sizes is None:
-            sizes = np.array([part.weights.sum() for part in parts])
-        whole = 0.0 if sizes is None else sizes.sum()
-        for branch, known in enumerate(parts):
-            if unknown and sizes is not None and sizes[branch]:
-                fractions = unknown.weights * (sizes[branch] / whole)
-                known = NodeRows(
-                    np.concatenate([known.places, unknown.places]), np.concatenate([known.weights, fractions])
-                )
-            yield known
+        cuts = draft.cut[rows.nodes]
+        branches = np.where(np.isnan(cuts), values, values > cuts) if self.is_nominal.any() else values > cuts
+        known = NodeRows(draft.first[rows.nodes] + branches.astype(np.intp), rows.places, rows.weights)
+        if unknown is None:
+            return known
+        sizes = sums(known.nodes, known.weights, 0) if sizes is None else sizes
+        used, first = np.flatnonzero(sizes > 0), draft.first[unknown.nodes]
+        starts = used.searchsorted(first)
+        lengths = used.searchsorted(first + draft.branches[unknown.nodes]) - starts
+        if len(known.nodes) + lengths.sum() > MOST_ROWS_IN_LEVEL:
+            message = f"One level of the tree holds more than {MOST_ROWS_IN_LEVEL:,} rows and parts of rows."
+            raise LearningError(message, "Fill the gaps with `prepare: impute`, or set `max_depth`.")
+        children, owners = used[runs(starts, lengths)], np.arange(len(lengths)).repeat(lengths)
+        shares = sizes[children] / sums(owners, sizes[children], 0)[owners]
+        return NodeRows.joined([known, NodeRows(children, unknown.places[owners], unknown.weights[owners] * shares)])
+
+
+def sums(groups: Indexes, amounts: Floats, count: int) -> Floats:
+    """Of at least `count` groups. NumPy gives integers if there is nothing to add."""
+    return np.bincount(groups, amounts, count).astype(float, copy=False)
