@@ -32,11 +32,11 @@ class Hopeful:
         batch = self._kernel.rows(columns, count)
         return self.rows(columns, count) if self._is_dashed(batch.statuses.tolist()) else batch
 
-    def filled(self, inputs: NDArray[np.float64]) -> Filled:
-        if not self._is_dashed((filled := self._kernel.filled(inputs)).statuses.tolist()):
+    def filled(self, inputs: NDArray[np.float64], keeps_buffers: bool = True) -> Filled:
+        if not self._is_dashed((filled := self._kernel.filled(inputs, keeps_buffers)).statuses.tolist()):
             return filled
         del filled  # It may be most of the memory that there is.
-        return self.filled(inputs)
+        return self.filled(inputs, keeps_buffers)
 
     def _is_dashed(self, statuses: Sequence[int]) -> bool:
         """If a row needed what was left out, the whole program takes over."""

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulelang.stdlib.graph import Program
+from rulelang.stdlib.progress import counting
 
 Engine: TypeAlias = Literal["native", "numpy"]
 Row: TypeAlias = Callable[[Sequence[float]], tuple[Sequence[float], int]]
@@ -65,26 +66,34 @@ class Kernel(ABC):
     def rows(self, columns: Sequence[NDArray[Any]], count: int) -> Batch:
         """Each column is one-dimensional, of `count` real numbers of any type, byte order and stride (0 too)."""
 
-    def filled(self, inputs: NDArray[np.float64]) -> Filled:
+    def filled(self, inputs: NDArray[np.float64], keeps_buffers: bool = True) -> Filled:
         """The program's buffers too, from a row of `inputs` for each input."""
-        return self.filling(inputs.shape[1])(inputs)
+        return self._filled(*self._filler(inputs.shape[1], False), inputs, keeps_buffers)
 
     def filling(self, count: int, is_repeated: bool = False) -> Callable[[NDArray[np.float64]], Filled]:
-        """As `filled`, compiled once for many batches of this many rows. It serves one thread.
+        """As `filled`, compiled once for many batches of this many rows.
 
         One that `is_repeated` is optimised however small a batch is.
         """
         return partial(self._filled, *self._filler(count, is_repeated))
 
-    def _filled(self, lanes: int, run: Filler, inputs: NDArray[np.float64]) -> Filled:
+    def _filled(self, lanes: int, run: Filler, inputs: NDArray[np.float64], keeps_buffers: bool = True) -> Filled:
         count = inputs.shape[1]
-        sizes = [len(self.program.outputs), 1, *(each.size for each in self.program.buffers)]
+        sizes = [len(self.program.outputs), 1, *(each.size for each in self.program.buffers if keeps_buffers)]
         results = [np.empty((count, size)).T for size in sizes]  # The numbers of a row lie together.
-        for start in range(0, count, lanes):
+
+        def fill(start: int) -> None:
             rows = np.minimum(np.arange(start, start + lanes), count - 1)  # Spare lanes repeat the last row.
-            for whole, piece in zip(results, run(inputs[:, rows]), strict=True):
+            for whole, piece in zip(results, run(inputs[:, rows]), strict=False):
                 whole[:, start : start + lanes] = piece[:, : count - start]
+
+        self._for_each(fill, range(0, count, lanes))
         return Filled(results[0], results[1][0].astype(np.intp), results[2:])
+
+    def _for_each(self, fill: Callable[[int], None], starts: range) -> None:
+        """A back end may share these out among threads."""
+        for start in counting("batch", starts):
+            fill(start)
 
     @abstractmethod
     def _filler(self, count: int, is_repeated: bool) -> tuple[int, Filler]:

@@ -17,6 +17,7 @@ from rulelang.stdlib.control.sparsity import Sparsity
 from rulelang.stdlib.control.tabled import tabled_hold_matrix
 from rulelang.stdlib.graph import (
     UNTRACED,
+    Buffer,
     Fault,
     Number,
     Truth,
@@ -27,6 +28,7 @@ from rulelang.stdlib.graph import (
     faultless,
     fold,
     is_finite,
+    loop,
     maximum,
     minimum,
     negation,
@@ -189,16 +191,16 @@ class Integrator:
         is_stiff = sparsity is not None
         is_last = at.size >= self.span - at.elapsed
         size = select(is_last, self.span - at.elapsed, at.size)
-        sizes = _sizes(peaks, state, at.least)
+        start = Buffer.of(state)
         step, fault = tentatively(
             lambda: (
-                stiff_step(rates, at.elapsed, state, size, sparsity)
+                stiff_step(rates, at.elapsed, start, size, sparsity)
                 if sparsity
-                else explicit_step(rates, at.elapsed, state, size)
+                else explicit_step(rates, at.elapsed, start, size)
             )
         )
-        excess, worst = self._excess(step, sizes)
-        excess = select(self._skips(rates, at.elapsed, state, size, step.state), excess + 10, excess)
+        (excess, worst), end = self._excess(step, start, Buffer.of(peaks), at.least), list(step.state)
+        excess = select(self._skips(rates, at.elapsed, state, size, end), excess + 10, excess)
         has_value = is_finite(excess) & equal(fault, 0.0)
         fits = has_value & (excess <= 1)
         shrunk = select(size > SHORTEST_WITHOUT_VALUE * self.span, size / 10, 0.0)
@@ -215,18 +217,19 @@ class Integrator:
             select(fits | (is_stiff & negation(has_value)), at.culprit, worst),
             select(fits, at.fault, fault),
         )
-        return after, [select(fits, *pair) for pair in zip(step.state, state, strict=True)]
+        return after, [select(fits, *pair) for pair in zip(end, state, strict=True)]
 
-    def _excess(self, step: IntegrationStep, sizes: Vector) -> tuple[Number, Number]:
+    def _excess(self, step: IntegrationStep, start: Buffer, peaks: Buffer, least: Number) -> Vector:
         """The largest error over that allowed, and the index of its state."""
-        largest: Number = 0.0
-        worst: Number = 0.0
-        for index, (x, error, size) in enumerate(zip(step.state, step.error, sizes, strict=True)):
+
+        def worse(row: Number, largest: Number, worst: Number) -> Vector:
+            x, error = step.state[row], step.error[row]
+            (size,) = _sizes([peaks[row]], [start[row]], least)
             excess = abs(error) / (self.tolerance * maximum(abs(x), size))
             excess = select(is_finite(x) & is_finite(error), excess, math.inf)
-            worst = select(excess > largest, float(index), worst)
-            largest = maximum(excess, largest)
-        return largest, worst
+            return maximum(excess, largest), select(excess > largest, row, worst)
+
+        return loop(len(start), worse, [0.0, 0.0])
 
 
 def step_budget(states: int) -> float:

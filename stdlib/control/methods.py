@@ -13,26 +13,37 @@ from rulelang.stdlib.graph import (
     LookupTable,
     Node,
     Number,
+    add,
     as_number,
+    divide,
     equal,
     is_finite,
     loop,
+    maximum,
+    minimum,
+    multiply,
     multiply_add,
+    negate,
     repeat,
     select,
+    subtract,
     tentatively,
 )
 from rulelang.stdlib.graph.derivatives import forward
-from rulelang.stdlib.graph.rewrite import Subgraph
+from rulelang.stdlib.graph.flow import needed
+from rulelang.stdlib.graph.rewrite import Rewrite, Subgraph
 
 Vector: TypeAlias = Sequence[Number]
 
 STAGES = 6  # that a later stage may read
+_STEADY = {add, subtract, multiply, divide, negate, minimum, maximum}
 
 
 class IntegrationStep(NamedTuple):
-    state: Vector
-    error: Vector
+    """Loops read these row by row, so that the code does not grow with the plant."""
+
+    state: Buffer
+    error: Buffer
 
 
 def _tableau(*rows: Sequence[float]) -> LookupTable:
@@ -73,7 +84,7 @@ _STIFF_COUPLING = _tableau(
 )
 
 
-def unrolled_step(rates: Subgraph, time: Number, state: Vector, size: Number) -> IntegrationStep:
+def unrolled_step(rates: Subgraph, time: Number, state: Vector, size: Number) -> tuple[Vector, Vector]:
     """As `explicit_step`. It runs faster, but traces `rates` seven times."""
     earlier: list[Vector] = []
     for stage in range(STAGES + 1):
@@ -81,13 +92,30 @@ def unrolled_step(rates: Subgraph, time: Number, state: Vector, size: Number) ->
             _combined(x, _EXPLICIT, stage, size, [slopes[row] for slopes in earlier[::-1]])
             for row, x in enumerate(state)
         ]
-        earlier.append(rates(time + size * _EXPLICIT_TIMES[stage], *point))
-    return IntegrationStep(point, [_error(slopes, size) for slopes in zip(*earlier, strict=True)])
+        earlier.append(_ByReciprocals(rates).run([time + size * _EXPLICIT_TIMES[stage], *point]))
+    return point, [_error(slopes, size) for slopes in zip(*earlier, strict=True)]
 
 
-def explicit_step(rates: Subgraph, time: Number, state: Vector, size: Number) -> IntegrationStep:
-    n = len(state)
-    start, point, error, stages = Buffer.of(state), Buffer(n), Buffer(n), _Stages(n)
+class _ByReciprocals(Rewrite):
+    """Most rates divide by a mass or a time constant. Each stage waits for the last, and a product is far quicker.
+
+    The last digit may differ, so a quotient stays as it is if any decision hangs on it.
+    """
+
+    def __init__(self, rates: Subgraph) -> None:
+        super().__init__(rates)
+        self._exact = needed(rates.edges, (each for each in rates.edges if each.operation not in _STEADY))
+
+    def visit(self, node: Node) -> None:
+        if node.operation is divide and node not in self._exact and node.operands[1].region is not node.region:
+            self.values[node] = self[node.operands[0]] * divide(1.0, self[node.operands[1]])
+        else:
+            super().visit(node)
+
+
+def explicit_step(rates: Subgraph, time: Number, start: Buffer, size: Number) -> IntegrationStep:
+    n = len(start)
+    point, error, stages = Buffer(n), Buffer(n), _Stages(n)
 
     def stage(index: Number) -> Vector:
         stages.combine(point, start, _EXPLICIT, index, size)
@@ -97,14 +125,14 @@ def explicit_step(rates: Subgraph, time: Number, state: Vector, size: Number) ->
 
     loop(STAGES + 1, stage, ())
     for_rows(n, lambda row: error.store(row, _error([stages.at(each, row) for each in range(STAGES + 1)], size)))
-    return IntegrationStep(list(point), list(error))
+    return IntegrationStep(point, error)
 
 
-def stiff_step(rates: Subgraph, time: Number, state: Vector, size: Number, sparsity: Sparsity) -> IntegrationStep:
+def stiff_step(rates: Subgraph, time: Number, start: Buffer, size: Number, sparsity: Sparsity) -> IntegrationStep:
     """A Rosenbrock step. Its derivatives are taken a little way in, since the rates may bend at its start."""
-    n = len(state)
-    start, point, change, stages = Buffer.of(state), Buffer(n), Buffer(n), _Stages(n)
-    matrix, drift = _stage_matrix(rates, time + size / 1000, state, 1 / (_GAMMA * size), sparsity)
+    n = len(start)
+    point, change, stages = Buffer(n), Buffer(n), _Stages(n)
+    matrix, drift = _stage_matrix(rates, time + size / 1000, list(start), 1 / (_GAMMA * size), sparsity)
     matrix.factor()
 
     def stage(index: Number) -> Vector:
@@ -117,8 +145,8 @@ def stiff_step(rates: Subgraph, time: Number, state: Vector, size: Number, spars
         return ()
 
     loop(STAGES, stage, ())
-    last = list(change)
-    return IntegrationStep([x + dx for x, dx in zip(list(point), last, strict=True)], last)
+    for_rows(n, lambda row: point.store(row, point[row] + change[row]))
+    return IntegrationStep(point, change)
 
 
 class _Stages:
@@ -127,15 +155,15 @@ class _Stages:
     def __init__(self, n: int) -> None:
         self._n, self._numbers = n, Buffer((2 * STAGES + 1) * n)
 
-    def at(self, stage: Number, row: Number) -> Number:
-        return self._numbers[(STAGES + stage) * self._n + row]
+    def at(self, stage: Number, row: Number, back: int = 0) -> Number:
+        return self._numbers[stage * self._n + row + (STAGES - back) * self._n]
 
     def store(self, stage: Number, row: Number, value: Number) -> None:
-        self._numbers.store((STAGES + stage) * self._n + row, value)
+        self._numbers.store(stage * self._n + row + STAGES * self._n, value)
 
     def combine(self, result: Buffer, base: Buffer, tableau: LookupTable, stage: Number, factor: Number) -> None:
         def combine_row(row: Number) -> None:
-            earlier = [self.at(stage - 1 - age, row) for age in range(STAGES)]
+            earlier = [self.at(stage, row, 1 + age) for age in range(STAGES)]
             result.store(row, _combined(base[row], tableau, stage, factor, earlier))
 
         for_rows(self._n, combine_row)

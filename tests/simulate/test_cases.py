@@ -264,3 +264,13 @@ def test_a_pickled_run_keeps_its_margins():
     assert copy.gain_margin == pytest.approx((1 + pole) / (1 - pole) / np.array([1, 2]), rel=1e-3)
     with pytest.raises(rulelang.Error, match="not its loop"):
         copy.linearised()
+
+
+def test_the_signals_of_very_many_cases_are_recorded_when_they_are_read(monkeypatch):
+    monkeypatch.setattr("rulelang.blocks.simulate.definition.MOST_UNASKED", 0)
+    run = rulelang.loads(
+        "simulate s { time: 0..2; step: 1; cases: 9; vary a in 1..2; y = a * t; measure: y; reference: 0 }"
+    )["s"]
+    np.testing.assert_allclose(run.iae, 2 * run.a)
+    for each in (pickle.loads(pickle.dumps(run)), run):
+        np.testing.assert_allclose(each.y, np.outer(run.a, run.t))

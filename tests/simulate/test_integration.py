@@ -147,3 +147,17 @@ def test_each_lane_takes_its_own_steps(engine):
     batch = compile_program(trace(decayed, 1), engine).rows([rates], len(rates))
     assert batch.failed.tolist() == [3]
     np.testing.assert_allclose(batch.outputs[0], 2 - np.exp(-rates), rtol=1e-5)
+
+
+@pytest.mark.parametrize("cases", ["p.speed = 1e8", "cases: corners; vary fast in {1, 2, 3, 4, 1e8}; p.speed = fast"])
+def test_a_plant_may_turn_stiff_late_or_in_one_case(cases):
+    system = "system p { input speed; input on; state x = 2; x' = -on * speed * (x - 1) * x }"
+    run = rulelang.loads(f"{system}\nsimulate s {{ time: 0..2; step: 0.5; p.on = step_at(t, 1); {cases} }}")["s"]
+    expected = 1 / (1 - np.exp(-run.p.speed * np.maximum(run.t - 1, 0)) / 2)
+    np.testing.assert_allclose(run.p.x, expected, rtol=1e-6)
+
+
+def test_a_quotient_that_decides_something_is_exact():
+    assert 49 * (1 / 49) < 1
+    run = plant({"x": (0, "floor(y / 49) + x^2 / 1e12"), "y": (49, "0")}, 1, 1)
+    assert run.p.x[-1] == pytest.approx(1)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,6 +46,7 @@ from rulelang.support.source import Diagnostic, Span
 from rulelang.syntax import tree
 
 MOST_STEPPED = 30_000  # samples. With more, compiling the whole run takes less time than stepping it from Python.
+MOST_UNASKED = 10_000_000  # numbers in the signals of all cases. With more, the cases run again if one is read.
 _TOO_FAST = (
     "If something switches back and forth, decide it in a system with a `period`, "
     "or smooth it, as `tanh(v / 0.001)` does for `sign(v)`."
@@ -64,6 +66,23 @@ def _decoded(numbers: Any, example: Any) -> Any:
     if isinstance(example, Choice):
         return np.array([*example.labels, ""])[np.nan_to_num(numbers, nan=-1).astype(int)]
     return numbers > 0.5 if example else numbers
+
+
+class _Columns:
+    """Signals that are made when the first is read, or when they go to another process."""
+
+    def __init__(self, make: Callable[[], Mapping[Signal, Any]]) -> None:
+        self._make = make
+
+    @cached_property
+    def _all(self) -> Mapping[Signal, Any]:
+        return self._make()
+
+    def read(self, signal: Signal) -> Any:
+        return self._all[signal]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_all": self._all}
 
 
 class WholeCase(NamedTuple):
@@ -187,15 +206,19 @@ class SimulateDefinition(Definition, Rewriting):
             sizes.update(whole.sampler.sizes)
             return [whole.reached, *whole.metrics.values(), *whole.ending, *whole.signals.values()]
 
-        compiled = Hopeful(run, 1, evaluator.options.engine)
-        (reached, *scores), statuses, tables = compiled.filled(np.arange(float(drawn.count if drawn else 1))[None])
+        compiled, cases = Hopeful(run, 1, evaluator.options.engine), np.arange(float(drawn.count if drawn else 1))[None]
+        is_put_off = drawn and names and drawn.count * self.plan.clock.samples * len(examples) > MOST_UNASKED
+        (reached, *scores), statuses, tables = compiled.filled(cases, not is_put_off)
         for case in np.flatnonzero(statuses):
             raise self.failure(compiled.fault(statuses[case]), reached[case], drawn, int(case))
-        recorded = (each.T if drawn else each[:, 0] for each in tables)
-        columns = {key: _decoded(x, example) for (key, example), x in zip(examples.items(), recorded, strict=True)}
+
+        def columns() -> dict[Signal, Any]:
+            recorded = (each.T if drawn else each[:, 0] for each in tables or compiled.filled(cases).buffers)
+            return {key: _decoded(x, example) for (key, example), x in zip(examples.items(), recorded, strict=True)}
+
         metrics = {name: x if drawn else float(x[0]) for name, x in zip(names, scores, strict=False)}
         closed = self._loop(evaluator, drawn, [x if drawn else x[0] for x in scores[len(names) :]])
-        return self._run(evaluator, sizes, columns.__getitem__, examples, metrics, drawn, closed)
+        return self._run(evaluator, sizes, _Columns(columns).read, examples, metrics, drawn, closed)
 
     def _traced(self, evaluator: Evaluator, drawn: Drawn | None) -> Simulation:
         """The cases run one after another. Whatever is not read, of signals and metrics, is pruned from the program."""

@@ -4,7 +4,7 @@ from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice, product
 from operator import and_
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
@@ -167,7 +167,7 @@ class Sampler:
         watched = self._watched(values)
         tally = self._started(memory["tally"], index < 1, watched, values, memory)
         span = 0.0 if self._is_watched else select(index > 0, clock.step, 0.0)
-        memory["tally"] = self._count(tally, index * clock.step, span, watched)
+        memory["tally"] = self._count(tally, index, 0.0, span, watched)
         judged = [*watched[: len(self.plan.compared) : 2], *watched[len(self.plan.compared) :]]
         tails = zip(self._tails(memory), product(judged, self._shares), strict=True)
         memory["tails"] = _joined(each.after(index, clock.samples, share, value) for each, (value, share) in tails)
@@ -262,7 +262,7 @@ class Sampler:
         rest = iter(tally)
         return [Response(*islice(rest, len(Response()))) for _ in self.plan.compared[::2]], next(rest), list(rest)
 
-    def _count(self, tally: Vector, time: Number, span: Number, watched: Vector) -> Vector:
+    def _count(self, tally: Vector, index: Number, elapsed: Number, span: Number, watched: Vector) -> Vector:
         responses, travel, before = self._parts(tally)
         positions, counted = watched[len(self.plan.compared) :], list[Number]()
         for response, written, error, reference in zip(
@@ -272,8 +272,10 @@ class Sampler:
             sources = self.wiring.behind(self.wiring.read_by([written]), self.wiring.reads)
             is_sampled = any(each[:-1] and self.systems[each[:-1]].period for each in sources)
             pause = self.plan.clock.step * (1.001 if is_sampled else 1e-3) * self._is_watched
-            pace = Pace(self._is_watched, pause, isinstance(reference, Node))
-            counted += response.after(time, span, error, reference, pace)
+            # What no sample changes, such as a case's set point, is traced outside the run's loop.
+            may_move = isinstance(reference, Node) and reference.region.depth >= cast(Node, index).region.depth
+            pace = Pace(self._is_watched, pause, may_move)
+            counted += response.after(index * self.plan.clock.step + elapsed, span, error, reference, pace)
         return [*counted, travelled(travel, before, positions), *positions]
 
     def _started(
@@ -362,7 +364,7 @@ class Sampler:
             return formula
 
         def count(tally: Vector, elapsed: Number, span: Number, watched: Vector) -> Vector:
-            return self._count(tally, index * clock.step + elapsed, span, watched)
+            return self._count(tally, index, elapsed, span, watched)
 
         rates = between(wiring.continuous_inputs, lambda at, _: _joined(at[path].changes() for path in states))
         signals = between(wiring.read_by(plan.watched), lambda _, values: self._watched(values))
