@@ -4,24 +4,25 @@ One step is traced, and so is its Jacobian. A run is a compiled loop of steps. I
 recurrence S[k + 1] = A[k] S[k] + B[k], in which every A and B comes from one batch, so LAPACK solves it as a band.
 """
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulelang.backends.engines import compile_program
-from rulelang.backends.kernel import Engine, Kernel
+from rulelang.backends.kernel import Engine, Kernel, Workspace
 from rulelang.stdlib.control.identification.logs import Array, Experiment
-from rulelang.stdlib.graph import Buffer, Number, indexable, loop, trace
+from rulelang.stdlib.graph import Buffer, Number, faultless, loop, trace
 from rulelang.stdlib.graph.derivatives import reverse
 from rulelang.stdlib.graph.rewrite import Subgraph
 
 Vector = Sequence[Number]
-STEPS_PER_CALL = 32
+STEPS_PER_CALL = 1024
 
 
 class Tap(NamedTuple):
@@ -75,6 +76,20 @@ class Grid:
         rows = np.append(0, np.cumsum(counts)).astype(np.intp)
         return Grid(experiment, np.interp(np.arange(rows[-1] + 1), rows, times), rows[:-1])
 
+    @cached_property
+    def drive(self) -> Callable[[tuple[Tap, ...], tuple[float, ...]], Array]:
+        """As `Run` has it, from the taps and their dead times. In most fits those stay the same."""
+        return lru_cache(1)(partial(_drive, self.experiment, self.times))
+
+
+def _drive(log: Experiment, times: Array, taps: Sequence[Tap], lengths: Sequence[float]) -> Array:
+    """An input's mean over a step moves smoothly with its dead time, where its value at the start would jump."""
+    spans, starts, means = np.diff(times), [], []
+    for (column, delay), length in zip(taps, lengths, strict=True):
+        starts.append(log.held(column, times[:-1] - length))
+        means.append(starts[-1] if delay is None else np.diff(log.integral(column, times - length)) / spans)
+    return np.column_stack([spans, *starts, *means])
+
 
 class Run(NamedTuple):
     numbers: Array
@@ -89,65 +104,60 @@ class Runner:
 
     def __init__(self, dynamics: Dynamics, engine: Engine) -> None:
         self.dynamics, self._engine = dynamics, engine
-        self._drives = 1 + 2 * len(dynamics.taps)
+        self._drives, self._lock = 1 + 2 * len(dynamics.taps), threading.Lock()
 
     def run(self, numbers: Array, shift: Array, grid: Grid) -> Run:
         """`shift` is added to the starting state."""
-        model, drive = self.dynamics, self._drive(numbers, grid)
-        fixed, stride = numbers.tolist(), model.order + model.width
-        state = (np.array(self._start.row([*fixed, *self._first(drive)])[0][: model.order]) + shift).tolist()
-        results, row = list(state), self._steps.row
-        for part in np.pad(drive, ((0, -len(drive) % STEPS_PER_CALL), (0, 0)), "edge").reshape(
-            -1, STEPS_PER_CALL * self._drives
-        ).tolist():  # fmt: skip
-            found, status = row(fixed + state + part)
-            if status:
-                break
-            results += found
-            state = results[len(results) - model.order :]
-        table = np.full((len(drive) + STEPS_PER_CALL + 1) * stride, np.nan)
-        table[: len(results)] = results
-        table = table.reshape(-1, stride)[: len(drive)]
+        model = self.dynamics
+        drive = grid.drive(tuple(model.taps), tuple(self._delays(numbers)[:, 0].tolist()))
+        fixed, (run, (given, found)) = numbers.tolist(), self._steps
+        state = np.array(self._start.row([*fixed, *self._first(drive)])[0][: model.order]) + shift
+        table = np.full((len(drive), model.order + model.width), np.nan)
+        with self._lock:
+            for first in range(0, len(drive), STEPS_PER_CALL):
+                part = drive[first : first + STEPS_PER_CALL]
+                given[: part.size] = part.ravel()
+                (taken, *state), status = run([len(part), *fixed, *state])
+                count = int(taken) - bool(status)
+                table[first : first + count] = found.reshape(STEPS_PER_CALL, -1)[:count]
+                if status:
+                    break
         return Run(numbers, grid, drive, table[:, : model.order], table[grid.rows, model.order :])
 
     def slopes(self, run: Run, free: NDArray[np.intp]) -> Array:
-        """Of each row's outputs: by the `free` numbers, and then by the starting state."""
+        """Of each row's outputs: by the `free` numbers, and then by the starting state.
+
+        The steps run along the last axis of the arrays here, or the last but one, as the kernel and LAPACK have them.
+        """
         from scipy.linalg.lapack import dtbtrs
 
         model, count = self.dynamics, len(run.drive)
         size, order, width = model.size, model.order, model.width
-        point = np.hstack([np.broadcast_to(run.numbers, (count, size)), run.states, run.drive])
-        local = _tame(self._jacobian.matrix(point)).reshape(count, width + order, -1)
-        by_number, by_state, by_drive = np.split(local, [size, size + order], axis=2)
+        point = [*np.broadcast_to(run.numbers, (count, size)).T, *run.states.T, *run.drive.T]
+        local = _tame(self._jacobian.rows(point, count).outputs).reshape(width + order, -1, count)
+        by_number, by_state, by_drive = np.split(local, [size, size + order], axis=1)
         for place, (tap, (delay, *gradient)) in enumerate(zip(model.taps, self._delays(run.numbers), strict=True)):
-            for number in np.flatnonzero(gradient):
+            for number in np.intersect1d(np.flatnonzero(gradient), free, assume_unique=True):
                 late = run.grid.experiment.held(tap.column, run.grid.times - delay)
                 slope = -gradient[number] * np.diff(late) / run.drive[:, 0]
-                by_number[:, :, number] += by_drive[:, :, 1 + len(model.taps) + place] * slope[:, None]
-        direct = np.concatenate([by_number[:, :, free], np.zeros((count, width + order, order))], axis=2)
-        if not order:
-            return direct[run.grid.rows]
-        start = _tame(self._start.row([*run.numbers.tolist(), *self._first(run.drive)])[0][order:]).reshape(order, -1)
-        sources = np.concatenate([np.hstack([start[:, free], np.eye(order)])[None], direct[:-1, width:]])
-        band = np.zeros((2 * order, count, order))
-        for column in range(order):
-            band[order - column : 2 * order - column, :, column] = -by_state[:, width:, column].T
-        solved, _ = dtbtrs(band.reshape(2 * order, -1), sources.reshape(count * order, -1), uplo="L", diag="U")
-        rows = run.grid.rows
-        return _tame(direct[rows, :width] + by_state[rows, :width] @ solved.reshape(count, order, -1)[rows])
+                by_number[:, number] += by_drive[:, 1 + len(model.taps) + place] * slope
+        slopes = np.zeros((width, len(free) + order, count))
+        slopes[:, : len(free)] = by_number[:width, free]
+        if order:
+            start = _tame(self._start.row([*run.numbers.tolist(), *self._first(run.drive)])[0][order:])
+            sources, band = np.zeros((len(free) + order, count, order)), np.zeros((count, order, 2 * order))
+            sources[:, 0] = np.vstack([start.reshape(order, -1).T[free], np.eye(order)])
+            for x in range(order):
+                sources[: len(free), 1:, x] = by_number[width + x, free, :-1]
+                band[:, x, order - x : 2 * order - x] = -by_state[width:, x].T
+            flat = band.reshape(-1, 2 * order).T, sources.reshape(len(sources), -1).T
+            solved = dtbtrs(*flat, uplo="L", diag="U", overwrite_b=True)[0].T.reshape(sources.shape)
+            for output, x in zip(*np.nonzero(by_state[:width].any(axis=2)), strict=True):
+                slopes[output] += by_state[output, x] * solved[:, :, x]
+        return _tame(slopes.take(run.grid.rows, axis=2)).transpose(2, 0, 1)
 
     def _first(self, drive: Array) -> list[float]:
         return list(drive[0, 1 : 1 + len(self.dynamics.taps)].tolist())
-
-    def _drive(self, numbers: Array, grid: Grid) -> Array:
-        """An input's mean over a step moves smoothly with its dead time, where its value at the start would jump."""
-        spans, log = np.diff(grid.times), grid.experiment
-        starts, means = [], []
-        for (column, delay), length in zip(self.dynamics.taps, self._delays(numbers)[:, 0], strict=True):
-            times = grid.times - length
-            starts.append(log.held(column, times[:-1]))
-            means.append(starts[-1] if delay is None else np.diff(log.integral(column, times)) / spans)
-        return np.column_stack([spans, *starts, *means])
 
     def _delays(self, numbers: Array) -> Array:
         """For each tap, its dead time and then the gradient of that."""
@@ -187,24 +197,27 @@ class Runner:
         return [*outputs, *model.confined(moved)]
 
     @cached_property
-    def _steps(self) -> Kernel:
-        model = self.dynamics
-        known, stride = model.size + model.order, model.width + model.order
+    def _steps(self) -> Workspace:
+        """From a count, the numbers and a state, to the steps taken and the last state.
 
-        def steps(*values: Number) -> Vector:
-            drive, results = indexable(values[known:]), Buffer(STEPS_PER_CALL * stride)
+        Its buffers hold each step's drive, and its first state and outputs.
+        """
+        model, stride = self.dynamics, self.dynamics.order + self.dynamics.width
 
-            def turn(index: Number, *state: Number) -> Vector:
+        def steps(count: Number, *values: Number) -> list[Number | Buffer]:
+            drive, results = Buffer(STEPS_PER_CALL * self._drives, None), Buffer(STEPS_PER_CALL * stride, None)
+
+            def turn(index: Number, _: Number, *state: Number) -> Vector:
                 given = [drive[index * self._drives + place] for place in range(self._drives)]
                 found = self._step(*values[: model.size], *state, *given)
-                for place, value in enumerate(found):
+                for place, value in enumerate([*state, *found[: model.width]]):
                     results.store(index * stride + place, value)
-                return found[model.width :]
+                return [index + 1, *found[model.width :]]
 
-            loop(STEPS_PER_CALL, turn, values[model.size : known])
-            return list(results)
+            ends = loop(STEPS_PER_CALL, turn, [0.0, *values[model.size :]], lambda k, *_: (k < count) & faultless())
+            return [*ends, drive, results]
 
-        return compile_program(trace(steps, known + STEPS_PER_CALL * self._drives), self._engine)
+        return compile_program(trace(steps, 1 + model.size + model.order), self._engine).workspace()
 
     @cached_property
     def _jacobian(self) -> Kernel:
