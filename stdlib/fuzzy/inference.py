@@ -193,7 +193,7 @@ class InferenceRun:
         value, has_answer = (self.reduced if self.is_type_2 and not output.labels else crisp)(output, firings)
         self.heeded[name], self.has_answer[name] = firings, has_answer
 
-        if default.value is None or not math.isnan(default.value):
+        if _may_overflow(output) and (default.value is None or not math.isnan(default.value)):
             refuse(
                 has_answer & negation(is_finite(value)), Fault("undefined", name, f"`{name}` is not a finite number")
             )
@@ -377,6 +377,12 @@ def _winner(strengths: Sequence[Number]) -> tuple[Number, Truth]:
     """The index of the first of the strongest, and whether it has any strength."""
     most = fold(maximum, strengths)
     return fold(minimum, (select(each >= most, float(at), math.inf) for at, each in enumerate(strengths))), most > 0
+
+
+def _may_overflow(output: Output) -> bool:
+    """A point of a set of fixed terms lies in the range, and its moments fit a float unless that is vast."""
+    is_fixed = output.method not in WEIGHTED_METHODS and not any(map(callable, output.terms.values()))
+    return not (is_fixed and output.range and max(map(abs, output.range)) < 1e9)
 
 
 def _admitted(variable: Variable, x: Number) -> Number:

@@ -1,4 +1,5 @@
 import _thread
+import math
 import os
 import threading
 import tracemalloc
@@ -11,7 +12,8 @@ from numpy.testing import assert_array_equal
 from rulelang.backends.engines import compile_program
 from rulelang.backends.llvm import NativeKernel
 from rulelang.backends.llvm import kernel as native
-from rulelang.stdlib.graph import Buffer, Fault, LookupTable, loop, refuse, trace
+from rulelang.backends.numpy import NumpyKernel
+from rulelang.stdlib.graph import Buffer, Fault, LookupTable, is_finite, is_nan, loop, negation, refuse, trace
 
 
 def sum_and_product(x, y):
@@ -149,3 +151,29 @@ def test_tables_that_share_an_index(count):
     program = trace(lambda x: [LookupTable(each)[x] for each in columns], 1)
     expected = columns[:, np.nan_to_num(x).clip(0, 8).astype(int)]
     assert_array_equal(NativeKernel(program).rows([x], len(x)).outputs, expected)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_rare_faults_of_every_kind_are_found_among_many_good_rows(seed):
+    random = np.random.default_rng(seed)
+    kinds = [
+        lambda x, _: is_nan(x),
+        lambda x, _: abs(x) >= math.inf,
+        lambda x, y: (y > 0.5) & negation(is_finite(x)),
+        lambda x, y: negation(x < 1e300) & (y < 0.5),
+        lambda x, _: negation(x > -1e300),
+    ]
+    chosen = [(kinds[kind], *random.permutation(3)[:2]) for kind in random.integers(0, len(kinds), 3 * seed + 1)]
+
+    def formula(*x):
+        for number, (kind, first, second) in enumerate(chosen):
+            refuse(kind(x[first], x[second]), Fault("input", str(number), ""))
+        return [x[0]]
+
+    columns = random.random((3, 5003))
+    columns.flat[random.integers(1500, columns.size, 30)] = random.choice([math.nan, math.inf, -math.inf, 1e308], 30)
+    columns[:, 4000] = 1e308  # Its sum overflows, though no number in it does.
+    program = trace(formula, 3)
+    found, expected = (kernel(program).rows(list(columns), 5003) for kernel in (NativeKernel, NumpyKernel))
+    for ours, theirs in zip(found, expected, strict=True):
+        assert_array_equal(ours, theirs)

@@ -39,10 +39,16 @@ def test_function_of_one_number(name, reach, ulps):
     assert_within_ulps(name, [x], ulps)
 
 
-def test_a_gaussian_has_the_bits_of_any_other_exponential():
-    exp, z = OPERATIONS["exp"], np.concatenate([EDGES, np.linspace(-40, 40, 4001), np.geomspace(1e-9, 1e200, 500)])
-    kernel = NativeKernel(trace(lambda z: [exp(-0.5 * z * z), exp(-(0.5 * z * z))], 1))
-    assert_array_equal(*kernel.rows([z], len(z)).outputs)
+def test_a_gaussian_is_a_power_of_two():
+    z = np.concatenate([EDGES, np.linspace(-34, 34, 20001), np.geomspace(1e-9, 1e200, 500)])
+    kernel = NativeKernel(trace(lambda z: [OPERATIONS["exp"](-math.log(2) * (z * z))], 1))
+    (found,) = kernel.rows([z], len(z)).outputs
+    with np.errstate(over="ignore"):
+        expected = np.exp2(-z * z)
+    assert_array_equal(np.isnan(found), np.isnan(z))
+    assert np.nanmax(np.abs(found - expected) / np.spacing(expected)) <= 2
+    assert np.nanmax(found) == found[0] == 1
+    assert_array_equal([kernel.row([each])[0][0] for each in z[::50]], found[::50])
 
 
 def test_power():

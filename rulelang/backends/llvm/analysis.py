@@ -1,5 +1,6 @@
 """What is worth knowing about a program before writing its code."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -41,15 +42,12 @@ def is_normal(node: Node) -> bool:
     return bounds.is_finite and bounds.low >= 2.0**-1022
 
 
-def is_never_positive(node: Node) -> bool:
-    """Whether it is c × z × z with a negative c, as in a Gaussian."""
-    if node.operation is not multiply:
-        return False
-    scaled, z = node.operands
-    if scaled.operation is not multiply:
-        return False
-    factor, other = scaled.operands
-    return other is z and isinstance(factor, Constant) and factor.value < 0
+def halvings(node: Node) -> Node | None:
+    """z², if the node is -log 2 × z², which is how a Gaussian's exponent is written."""
+    match node.operands:
+        case [Constant(value=factor), square] if node.operation is multiply and factor == -math.log(2):
+            return square if square.operation is multiply and len(set(square.operands)) == 1 else None
+    return None
 
 
 def rows_of_lookups(program: Program) -> dict[Lookup, list[Lookup]]:

@@ -11,7 +11,7 @@ from rulelang.backends.llvm.writer import INTEGER, NUMBER, Operand, Value
 
 ROUNDER = 1.5 * 2.0**52  # adding it rounds to a whole number, and leaves that in the low bits
 BIAS, FRACTION_BITS = 1023, 52
-HEADROOM = 61  # octaves that keep a decay's scale normal. With the bias it is even, so ties round as without it.
+HEADROOM = 61  # octaves that keep the scale of a subnormal result normal
 LN2_HIGH, LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # the first times an exponent is exact
 HALF_PI = (1.5707963267341256, 6.077100506303966e-11, 2.0222662487959506e-21)  # the first two have 33 bits
 TWO_THIRDS_LOW = 2.0**-53 / 3  # what 2 / 3 loses in rounding
@@ -22,6 +22,9 @@ SHORT_EXP_SERIES = (
     0.5000000000000001, 0.16666666666666669, 0.041666666666624136, 0.008333333333330063, 0.001388888891720967,
     0.00019841269863050506, 2.4801521302241082e-05, 2.7557268464831627e-06, 2.7620085455018414e-07, 2.510038319586702e-08,
 )  # fmt: skip
+# r odd / even is tanh(r log 2 / 2) for |r| <= 1/2, to a thirtieth of the last digit. Both are in r², and `even` is monic.
+HALVING_EVEN = (4368.211481512065, 233.18420261756)
+HALVING_ODD = (1513.9067362498347, 20.202065112551868, 0.023093349188131034)
 # Chebyshev's interpolant of ((1 + 2x) e^(x²) erfc x - 1) / u, where u = x / (x + 4), in powers of 2u - 1.
 ERFC_SERIES = (
     0.465990237251105, -0.74523247093223, 0.7759917751374706, -0.639797666628088, 0.4377195345554054,
@@ -49,23 +52,29 @@ def from_library(name: str, *operands: Value) -> Value:
     return writer.outlined(f"library.{name}", each_lane, *operands)
 
 
-def exp(x: Value, is_decay: bool = False) -> Value:
-    """In a decay, x is sure not to be positive. That takes fewer steps to the same bits."""
+def exp(x: Value) -> Value:
     writer = x.writer
     vanishes = x < -746.0  # kept out of the arithmetic, since underflow is slow on some processors
-    lift = BIAS + HEADROOM if is_decay else 0
-    rounded, r = _in_octaves(writer.select(vanishes, 0.0, x if is_decay else writer.minimum(710.0, x)), lift=lift)
+    rounded, r = _in_octaves(writer.select(vanishes, 0.0, writer.minimum(710.0, x)))
     # Horner's rule on pairs of terms takes fewer products than Estrin's scheme, and is not much longer.
     square = r * r
     pairs = [
         _multiply_add(r, high, low) for low, high in zip(SHORT_EXP_SERIES[::2], SHORT_EXP_SERIES[1::2], strict=True)
     ]
     excess = reduce(lambda so_far, pair: _multiply_add(so_far, square, pair), [*reversed(pairs), r])
-    if is_decay:
-        result = _multiply_add(excess, 2.0**-HEADROOM, 2.0**-HEADROOM) * _power_of_two(_bits(rounded))
-    else:
-        result = _scaled(excess + 1.0, rounded)
-    return writer.select(vanishes, 0.0, result)
+    return writer.select(vanishes, 0.0, _scaled(excess + 1.0, rounded))
+
+
+def halved(times: Value) -> Value:
+    """2^-times, for a number that is not negative, as 2^-k (even - odd) / (even + odd) in the remainder r."""
+    lift = BIAS + HEADROOM
+    times = times.writer.minimum(float(lift), times)  # There the scale's bits are those of 0.
+    rounded = times.writer.value(ROUNDER + lift) - times
+    r = times + (rounded - (ROUNDER + lift))
+    square = r * r
+    even = _multiply_add(square + HALVING_EVEN[1], square, HALVING_EVEN[0])
+    odd = _multiply_add(_multiply_add(square, HALVING_ODD[2], HALVING_ODD[1]), square, HALVING_ODD[0])
+    return _multiply_add(-r, odd, even) / _multiply_add(r, odd, even) * 2.0**-HEADROOM * _power_of_two(_bits(rounded))
 
 
 def tanh(x: Value) -> Value:
@@ -196,10 +205,10 @@ def _exact_product(x: Value, y: Value) -> tuple[Value, Value]:
     return product, x.writer.intrinsic("fma", x, y, -product)
 
 
-def _in_octaves(x: Value, low: Value | None = None, lift: int = 0) -> tuple[Value, Value]:
-    """k + ROUNDER + lift and r, where x + low = k log 2 + r and |r| <= log 2 / 2."""
-    rounded = _multiply_add(x, 1 / math.log(2), ROUNDER + lift)
-    octaves = rounded - (ROUNDER + lift)
+def _in_octaves(x: Value, low: Value | None = None) -> tuple[Value, Value]:
+    """k + ROUNDER and r, where x + low = k log 2 + r and |r| <= log 2 / 2."""
+    rounded = _multiply_add(x, 1 / math.log(2), ROUNDER)
+    octaves = rounded - ROUNDER
     head = _multiply_add(octaves, -LN2_HIGH, x)
     return rounded, _multiply_add(octaves, -LN2_LOW, head if low is None else head + low)
 

@@ -160,7 +160,7 @@ class NativeKernel(Kernel):
         buffers = [memory[firsts[each] : firsts[each] + each.size] for each in program.buffers]
 
         def run(inputs: NDArray[np.float64]) -> list[NDArray[np.float64]]:
-            ports[:given] = inputs
+            ports[:given], ports[-1] = inputs, 0.0
             code.run_on(memory)
             return [ports[given:-1], ports[-1:], *buffers]
 

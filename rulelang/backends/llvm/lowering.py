@@ -1,9 +1,11 @@
 """Writes a program as `@program(memory, rows)`.
 
 The first slots are its ports: the inputs, the outputs and the status. With one lane such a slot holds the number.
-With more it points to a column of `rows` numbers, which is a whole multiple of the lanes.
+With more it points to a column of `rows` numbers, which is a whole multiple of the lanes. The statuses must then start
+as zeros, since they are written only near a row that failed. The slot after the ports is set to 1 when that happens.
 """
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -13,18 +15,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulelang.backends.llvm.analysis import (
+    halvings,
     in_frugal_order,
-    is_never_positive,
     is_normal,
     rows_of_lookups,
     segments,
     varying_nodes,
 )
-from rulelang.backends.llvm.elementary import FORMULAS, exp, from_library, log
+from rulelang.backends.llvm.elementary import FORMULAS, from_library, halved, log
+from rulelang.backends.llvm.faults import status_tests, suspects
 from rulelang.backends.llvm.powers import known_power, power_table, suits_table
 from rulelang.backends.llvm.turns import MOST_TURNS, Turns
 from rulelang.backends.llvm.writer import INTEGER, NUMBER, Value, Writer
-from rulelang.stdlib.graph import Node, Program, power, select
+from rulelang.stdlib.graph import Node, Program, fold, power, select
 from rulelang.stdlib.graph.nodes import (
     Allocation,
     Carried,
@@ -68,7 +71,7 @@ Tables: TypeAlias = dict[tuple[object, ...], NDArray[Any]]  # The code points in
 
 def lower(program: Program, writer: Writer, tables: Tables) -> dict[Node, int]:
     """Gives the first slot of each buffer."""
-    writer.reserve(len(program.inputs) + len(program.outputs) + 1)
+    writer.reserve(len(program.inputs) + len(program.outputs) + 1 + (writer.lanes > 1))
     with writer.function("program", "void", "ptr noalias %memory, i64 %rows"):
         if writer.lanes == 1:
             buffers = _Lowering(program, writer, tables, None).whole()
@@ -116,9 +119,33 @@ class _Lowering:
     def whole(self) -> dict[Node, int]:
         program = self.program
         self.run(in_frugal_order(program.body), None)
-        for position, node in enumerate((*program.outputs, program.status), len(program.inputs)):
+        for position, node in enumerate(program.outputs, len(program.inputs)):
             self.writer.store(self.number(node), self.port(position), self.wide)
+        position = len(program.inputs) + len(program.outputs)
+        if self.wide:
+            self._store_rare_status(position)
+        else:
+            self.writer.store(self.number(program.status), self.port(position))
         return self.buffers
+
+    def _store_rare_status(self, position: int) -> None:
+        """Telling which fault came first would take a quarter of a small program's time."""
+        writer, status, terms = self.writer, self.program.status, []
+        for condition, wanted, number in suspects(status):
+            term = writer.value(math.nan) if number is None else self.number(number)
+            if condition is not None:
+                term = writer.select(self.truth(condition), *((term, 0.0) if wanted else (0.0, term)))
+            terms.append(term)
+        if not terms:
+            return
+        is_suspect = ~(abs(fold(operator.add, terms)) < math.inf)  # A sum is finite only if all its terms are.
+        with Turns(writer, writer.anywhere(is_suspect), 1, is_rare=True):
+            for node in status_tests(self.program):  # They are written again here, so LLVM drops their first copies.
+                self._node(node, None)
+            writer.store(self.number(status), self.port(position), True)
+            has_failed = writer.anywhere(self.truth(status)).cast("zext", INTEGER)
+            flag = writer.slot(position + 1)
+            writer.store(writer.load(flag, False, INTEGER) | has_failed, flag)
 
     def port(self, position: int) -> Value:
         writer = self.writer
@@ -190,8 +217,8 @@ class _Lowering:
             return from_library(name, *numbers)
         if self.inline and name == "log":
             return log(numbers[0], is_normal(operands[0]))
-        if self.inline and name == "exp":
-            return exp(numbers[0], is_never_positive(operands[0]))
+        if name == "exp" and (times := halvings(operands[0])) is not None:
+            return halved(self.number(times)) if self.inline else writer.outlined("halved", halved, self.number(times))
         if self.inline and name in SHORT_FORMULAS:
             return FORMULAS[name](*numbers)
         return writer.outlined(name, FORMULAS[name], *numbers)

@@ -5,12 +5,13 @@ from rulelang.backends.llvm.writer import Writer
 from rulelang.stdlib.graph import Program
 
 PyBUF_STRIDES = 0x18
-MOST_IN_TILE = 256  # rows
-MOST_COPIED = 2048  # numbers at a time, so that they stay in the nearest cache
+MOST_IN_TILE = 1024  # rows
+MOST_COPIED = 4096  # numbers at a time, so that they stay in the nearest cache
 
 
 def rows_entry(program: Program, writer: Writer) -> str:
     """Takes the columns, the outputs and the statuses, all of float64 and of one length. Tells if any row failed.
+    If none did, the statuses are not written.
 
     Columns have any stride and alignment. The program works in place on each whole tile of a column without gaps, and
     otherwise on a copy, in which lanes past the end repeat the last row. A row that failed has the outputs computed.
@@ -77,6 +78,14 @@ start:
   %bytes_at = getelementptr %Py_buffer, ptr %views, i64 {inputs + 1}, i32 2
   %all_bytes = load i64, ptr %bytes_at
   %count = lshr i64 %all_bytes, 3
+  %statuses_at = getelementptr %Py_buffer, ptr %views, i64 {inputs + 1}, i32 0
+  %statuses = load ptr, ptr %statuses_at
+  %status_copy = getelementptr [{tile} x double], ptr %copies, i64 {ports - 1}
+  %status_port = getelementptr [{lanes} x double], ptr %memory, i64 {ports - 1}
+  %flag = getelementptr [{lanes} x double], ptr %memory, i64 {ports}
+  store ptr %status_copy, ptr %status_port
+  store i64 0, ptr %flag
+  call void @llvm.memset.p0.i64(ptr %status_copy, i8 0, i64 {8 * tile}, i1 false)
   br label %next_tile
 next_tile:
   %first_row = phi i64 [0, %start], [%next_first_row, %ran], [%next_first_row, %copy_out]
@@ -88,14 +97,17 @@ next_tile:
   %past = add i64 %here, {lanes - 1}
   %padded = and i64 %past, {-lanes}
   %done = icmp sle i64 %left, 0
-  br i1 %done, label %finish, label %next_port
+  br i1 %done, label %finish, label %pointed
 finish:
   ret i64 %failures
 
-next_port:
-  %i = phi i64 [0, %next_tile], [%next_i, %pointed]
+pointed:
+  %i = phi i64 [0, %next_tile], [%next_i, %next_port], [%next_i, %copy_in]
   %next_i = add i64 %i, 1
-  {_port_in_array("i", inputs, outputs)}
+  %all_pointed = icmp eq i64 %i, {ports - 1}
+  br i1 %all_pointed, label %run, label %next_port
+next_port:
+  {_port_in_array("i", inputs)}
   %dense = icmp eq i64 %i.stride, 8
   %in_place = and i1 %dense, %full
   %copy = getelementptr [{tile} x double], ptr %copies, i64 %i
@@ -116,57 +128,53 @@ copy_in:
   %next_source = getelementptr i8, ptr %source, i64 %step
   %filled = icmp eq i64 %next_k, %padded
   br i1 %filled, label %pointed, label %copy_in
-pointed:
-  %all_pointed = icmp eq i64 %next_i, {ports}
-  br i1 %all_pointed, label %run, label %next_port
 
 run:
   call void @program(ptr %memory, i64 %padded)
-  br label %next_status
-next_status:
-  %row = phi i64 [0, %run], [%next_row, %next_status]
-  %so_far = phi <{lanes} x i64> [zeroinitializer, %run], [%merged, %next_status]
-  %status_at = getelementptr double, ptr %column, i64 %row
-  %status = load <{lanes} x i64>, ptr %status_at, align 8
-  %merged = or <{lanes} x i64> %so_far, %status
-  %next_row = add i64 %row, {lanes}
-  %all_seen = icmp eq i64 %next_row, %padded
-  br i1 %all_seen, label %ran, label %next_status
-ran:
-  %failed = icmp ne <{lanes} x i64> %merged, zeroinitializer
-  %failed_bits = bitcast <{lanes} x i1> %failed to i{lanes}
-  %failed_here = zext i{lanes} %failed_bits to i64
+  %bytes = shl i64 %here, 3
+  %failed_here = load i64, ptr %flag
   %more_failures = or i64 %failures, %failed_here
+  %all_well = icmp eq i64 %failed_here, 0
+  br i1 %all_well, label %ran, label %report
+report:
+  %is_first = icmp eq i64 %failures, 0
+  %unwritten = select i1 %is_first, i64 %all_bytes, i64 0
+  call void @llvm.memset.p0.i64(ptr %statuses, i8 0, i64 %unwritten, i1 false)
+  %status_at = getelementptr double, ptr %statuses, i64 %first_row
+  call void @llvm.memcpy.p0.p0.i64(ptr %status_at, ptr %status_copy, i64 %bytes, i1 false)
+  call void @llvm.memset.p0.i64(ptr %status_copy, i8 0, i64 %bytes, i1 false)
+  store i64 0, ptr %flag
+  br label %ran
+ran:
   br i1 %full, label %next_tile, label %copy_out
 copy_out:
-  %j = phi i64 [{inputs}, %ran], [%next_j, %copy_out]
+  %j = phi i64 [{inputs}, %ran], [%next_j, %copy_one]
   %next_j = add i64 %j, 1
-  {_port_in_array("j", inputs, outputs)}
+  %all_copied = icmp eq i64 %j, {ports - 1}
+  br i1 %all_copied, label %next_tile, label %copy_one
+copy_one:
+  {_port_in_array("j", inputs)}
   %result = getelementptr [{tile} x double], ptr %copies, i64 %j
-  %bytes = shl i64 %here, 3
   call void @llvm.memcpy.p0.p0.i64(ptr %j.first, ptr %result, i64 %bytes, i1 false)
-  %all_copied = icmp eq i64 %next_j, {ports}
-  br i1 %all_copied, label %next_tile, label %copy_out
+  br label %copy_out
 }}
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
+declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
 """)
 
 
-def _port_in_array(port: str, inputs: int, outputs: int) -> str:
-    """Where the tile begins, and the stride. The outputs are the rows of one array; they and the statuses have no gaps."""
+def _port_in_array(port: str, inputs: int) -> str:
+    """Where the tile begins, and the stride. The outputs are the rows of one array, and have no gaps."""
     return f"""
   %{port}.is_result = icmp sge i64 %{port}, {inputs}
-  %{port}.is_status = icmp eq i64 %{port}, {inputs + outputs}
-  %{port}.result_view = select i1 %{port}.is_status, i64 {inputs + 1}, i64 {inputs}
-  %{port}.view = select i1 %{port}.is_result, i64 %{port}.result_view, i64 %{port}
+  %{port}.view = select i1 %{port}.is_result, i64 {inputs}, i64 %{port}
   %{port}.array_at = getelementptr %Py_buffer, ptr %views, i64 %{port}.view, i32 0
   %{port}.array = load ptr, ptr %{port}.array_at
   %{port}.strides_at = getelementptr %Py_buffer, ptr %views, i64 %{port}.view, i32 8
   %{port}.strides = load ptr, ptr %{port}.strides_at
   %{port}.outer = load i64, ptr %{port}.strides
   %{port}.stride = select i1 %{port}.is_result, i64 8, i64 %{port}.outer
-  %{port}.beyond_view = sub i64 %{port}, %{port}.view
-  %{port}.output = select i1 %{port}.is_status, i64 0, i64 %{port}.beyond_view
+  %{port}.output = sub i64 %{port}, %{port}.view
   %{port}.down = mul i64 %{port}.output, %{port}.outer
   %{port}.along = mul i64 %first_row, %{port}.stride
   %{port}.offset = add i64 %{port}.down, %{port}.along

@@ -29,8 +29,9 @@ def around(centre: Number, scale: Number, *steps: float) -> list[Number]:
 
 
 def _gaussian(distance: Number, sigma: Number) -> Number:
-    deviation = distance * divide(1.0, sigma)
-    return exp(-0.5 * deviation * deviation)
+    """As 2^-z², with z in half-widths at half height, since machine code finds a power of 2 soonest."""
+    z = distance * divide(1 / math.sqrt(math.log(4)), sigma)
+    return exp(-math.log(2) * (z * z))
 
 
 def _gaussian_shortfall(distance: Number, sigma: Number) -> Number:
