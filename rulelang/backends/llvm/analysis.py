@@ -12,12 +12,13 @@ from rulelang.stdlib.graph.operations import multiply
 OPERATION_SECONDS = 2e-10  # roughly, in one lane
 
 
-def longest_time(nodes: Sequence[Node]) -> float:
-    """About the seconds that a row of a batch takes if every loop runs to its limit."""
+def longest_time(nodes: Sequence[Node], is_sure: bool = False) -> float:
+    """About the seconds that a row of a batch takes if every loop runs to its limit, or only each that `is_sure` to start."""
     seconds = 0.0
     for node in nodes:
         if isinstance(node, Loop):
-            seconds += node.counter.limit * longest_time(node.body)
+            turns = 0 if is_sure and not isinstance(node.operands[0], Constant) else node.counter.limit
+            seconds += turns * longest_time(node.body, is_sure)
         else:
             cost = node.operation.cost if node.operation else node.size if isinstance(node, Allocation) else 2
             seconds += cost * OPERATION_SECONDS
@@ -98,13 +99,22 @@ def registers_at_once(program: Program) -> int:
     It compiles slower, though. Long stretches have enough for the processor to overlap by itself.
     """
     nodes = list(program.nodes())
-    bodies = [len(node.body) for node in nodes if isinstance(node, Loop)]
+    bodies = [node.body for node in nodes if isinstance(node, Loop)]
     is_chase = any(isinstance(node, Carried) and isinstance(node.updated, Lookup) for node in nodes)
     if is_chase and len(nodes) <= 500:  # Each turn waits for memory, as in a forest.
         return 4
     if not bodies:  # An exponential is one long chain too.
         return 2 if len(nodes) <= 300 and any(node.operation and node.operation.cost > 2 for node in nodes) else 1
-    return 2 if max(bodies) <= 300 and len(nodes) <= 3000 else 1
+    body = max(bodies, key=len)
+    return 2 if len(body) <= max(300, 8 * _longest_chain(body)) and len(nodes) <= 3000 else 1
+
+
+def _longest_chain(nodes: Sequence[Node]) -> int:
+    """Of operations that each wait for the last, as the stages of a step of integration do."""
+    lengths: dict[Node, int] = {}
+    for node in nodes:
+        lengths[node] = 1 + max((lengths.get(each, 0) for each in node.operands), default=0)
+    return max(lengths.values())
 
 
 def segments(nodes: Sequence[Node], most: int) -> list[list[Node]]:

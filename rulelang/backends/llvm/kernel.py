@@ -18,7 +18,8 @@ from rulelang.backends.llvm.row_entry import WITH_STATUS, row_entry
 from rulelang.backends.llvm.rows_entry import rows_entry
 from rulelang.backends.llvm.steps_entry import steps_entry
 from rulelang.backends.llvm.writer import Writer
-from rulelang.stdlib.graph import Program
+from rulelang.stdlib.graph import Node, Program
+from rulelang.stdlib.progress import counting
 
 DRAFT_SHARE = 0.4  # of the time for optimizing, that may be spent in running a draft
 LIKELY_BATCHES = 50  # where there is one, as in a search
@@ -49,6 +50,7 @@ class NativeKernel(Kernel):
         self._tables: Tables = {}
         self._steps: dict[bool, Row] = {}  # this and the next, by whether it is the draft
         self._loops: dict[int, tuple[MachineCode, int]] = {}  # with their slots, by the size of the state
+        self._memory_codes: dict[tuple[int, bool], tuple[MachineCode, int, dict[Node, int]]] = {}
         self._batch_entries: dict[bool, Callable[..., Any]] = {}
 
     def row(self, inputs: Sequence[float]) -> tuple[Sequence[float], int]:
@@ -132,9 +134,43 @@ class NativeKernel(Kernel):
         return self._batch(rows.T, len(rows), rows.dtype == _FLOAT).outputs.T
 
     def _filler(self, count: int, is_repeated: bool) -> tuple[int, Filler]:
-        lanes = self._lanes if count >= self._processor.width else 1
-        is_draft = not is_repeated and count * self._row_seconds < self._draft_seconds
-        return lanes, self._in_memory(lanes, is_draft)[0]
+        # A draft can give way only between two runs, so a few rows take one only if they are sure to be short.
+        row_seconds = (
+            self._row_seconds if count <= self._processor.width else longest_time(self.program.body, is_sure=True)
+        )
+        if is_repeated or count * row_seconds > self._draft_seconds:
+            self._draft_seconds = 0.0
+        width, threads = self._processor.width, threading.local()
+        lanes = 1 if count < width else width if self._draft_seconds > 0 else self._lanes
+
+        def run(inputs: NDArray[np.float64]) -> Sequence[NDArray[np.float64]]:
+            fillers = vars(threads)
+            if (is_draft := self._draft_seconds > 0) not in fillers:
+                fillers[is_draft] = self._in_memory(lanes, is_draft)[0]
+            started = perf_counter()
+            results: Sequence[NDArray[np.float64]] = fillers[is_draft](inputs)
+            self._draft_seconds -= perf_counter() - started
+            return results
+
+        self._memory_code(lanes, self._draft_seconds > 0)
+        return lanes, run
+
+    def _for_each(self, fill: Callable[[int], None], starts: range) -> None:
+        """Threads take turns at Python's lock, so they are of use only if each run is long."""
+        left, lock = counting("batch", starts), threading.Lock()
+
+        def fill_next() -> bool:
+            with lock:
+                start = next(left, None)
+            if start is not None:
+                fill(start)
+            return start is not None
+
+        started = perf_counter()
+        fill_next()
+        seconds = perf_counter() - started
+        pieces = int((len(starts) - 1) * seconds / PIECE_SECONDS) if seconds > THREAD_SECONDS / 5 else 1
+        _repeat_in_threads(fill_next, min(usable_cores(), len(starts) - 1, pieces))
 
     def workspace(self) -> Workspace:
         fill, buffers = self._in_memory(1, is_draft=False)
@@ -145,14 +181,21 @@ class NativeKernel(Kernel):
 
         return Workspace(run, [each[:, 0] for each in buffers])
 
+    def _memory_code(self, lanes: int, is_draft: bool) -> tuple[MachineCode, int, dict[Node, int]]:
+        """With the slots that it needs, and the first of each buffer."""
+        with LLVM_LOCK:
+            if (lanes, is_draft) not in self._memory_codes:
+                writer = Writer(lanes, self._processor.fuses)
+                firsts = lower(self.program, writer, self._tables)
+                entry = f"\ndefine void @entry(ptr %m) {{\ncall void @program(ptr %m, i64 {lanes})\nret void\n}}"
+                code = MachineCode(writer.text() + entry, self._processor, is_draft, self._tables)
+                self._memory_codes[lanes, is_draft] = code, writer.slots, firsts
+            return self._memory_codes[lanes, is_draft]
+
     def _in_memory(self, lanes: int, is_draft: bool) -> tuple[Filler, list[NDArray[np.float64]]]:
         """The program runs in an array's memory, where its buffers can be read afterwards."""
-        program, writer = self.program, Writer(lanes, self._processor.fuses)
-        with LLVM_LOCK:
-            firsts = lower(program, writer, self._tables)
-            entry = f"\ndefine void @entry(ptr %memory) {{\ncall void @program(ptr %memory, i64 {lanes})\nret void\n}}"
-            code = MachineCode(writer.text() + entry, self._processor, is_draft, self._tables)
-        memory, given = np.zeros((writer.slots, lanes)), len(program.inputs)
+        program, (code, size, firsts) = self.program, self._memory_code(lanes, is_draft)
+        memory, given = np.zeros((size, lanes)), len(program.inputs)
         ports = memory[: given + len(program.outputs) + 1]
         if lanes > 1:  # Each of these slots then points to its numbers.
             slots, ports = ports, np.zeros_like(ports)
