@@ -5,27 +5,12 @@ import zipfile
 from math import nan
 
 import numpy as np
-import openpyxl
 import pandas
 import pytest
 from pyarrow import parquet
+from table_columns import holds
 
 import rulelang
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, settings="", name="t.csv"):
-        if content is not None:
-            (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return rulelang.loads(f'data d {{ from: "{tmp_path / name}"\n{settings}\n}}')["d"].table
-
-    return read
-
-
-def holds(table, **columns):
-    np.testing.assert_equal({each.name: each.decoded().tolist() for each in table.columns}, columns)
-
 
 CLEAN = "town,load,day\nÉvora,1234.5,2024-01-15\nFaro,-2,2024-02-03\nBraga,,2024-03-01\n"
 
@@ -151,44 +136,6 @@ def test_svmlight(read):
             read(f"1 1:1\n{wrong}\n", name="t.svm")
 
 
-def test_workbook(read, tmp_path):
-    def saved(settings=""):
-        book.save(tmp_path / "t.xlsx")
-        return read(None, settings, "t.xlsx")
-
-    book = openpyxl.Workbook()
-    sheet, day = book.active, datetime.datetime(1970, 1, 3, 6)
-    for row in (["Title"], [], [None, "site", "x", "day"], [None, "a", 1.234, day], [None, None, "2,5", None]):
-        sheet.append(row)
-    sheet.merge_cells("B4:B5")
-    holds(saved(), site=["a", "a"], x=[1.234, 2.5], day=[2.25, nan])
-    other = book.create_sheet("Other")
-    other.append(["p", "q"])
-    other.append([1, 2])
-    with pytest.raises(rulelang.ModelError, match="Several sheets"):
-        saved()
-    holds(saved('sheet: "other"'), p=[1], q=[2])
-    for cell, value, message in (
-        ("C5", "broken", "Sheet!C5"),
-        ("C5", "=1+1", "never calc"),
-        ("XFD900000", 1, "at most"),
-    ):
-        sheet[cell] = value
-        with pytest.raises(rulelang.ModelError, match=message):
-            saved('sheet: "Sheet"')
-
-
-@pytest.mark.parametrize("others", [[1, 2], ["a", "b"]])
-def test_a_failed_formula_is_an_error_unless_declared_missing(read, tmp_path, others):
-    book = openpyxl.Workbook()
-    for row in (["n", "x"], [1, others[0]], [2, "#DIV/0!"], [3, "#N/A"], [4, others[1]]):
-        book.active.append(row)
-    book.save(tmp_path / "t.xlsx")
-    with pytest.raises(rulelang.ModelError, match="B3: error: `#DIV/0!`"):
-        read(None, name="t.xlsx")
-    assert np.isnan(read(None, 'missing: "#DIV/0!"', "t.xlsx")["x"].values).tolist() == [False, True, True, False]
-
-
 @pytest.mark.parametrize(
     "form", ["%Y-%m-%d %H:%M:%S.%f", "%Y-%m-%dT%H:%M:%SZ", "%d.%m.%Y %H:%M", "%m/%d/%Y %I:%M:%S %p", "%d %B %Y %H:%M"]
 )
@@ -236,48 +183,6 @@ def test_a_last_row_is_a_summary_only_if_it_adds_up(read, last, count):
 def test_proportional_columns_that_add_up_by_chance_keep_their_last_row(read):
     assert len(read("minutes,litres\n10,25\n20,50\n30,75\n60,150\n")) == 4
     assert len(read("minutes,litres\n10,31\n20,48\n30,77\n60,156\n")) == 3
-
-
-def open_document(path, *rows):
-    spaces = " ".join(
-        f'xmlns:{each}="urn:oasis:names:tc:opendocument:xmlns:{each}:1.0"' for each in ("office", "table", "text")
-    )
-    spaces += ' xmlns:calcext="urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0"'
-    header = "".join(
-        f'<table:table-cell office:value-type="string"><text:p>{each}</text:p></table:table-cell>' for each in "ab"
-    )
-    table = "".join(f"<table:table-row {each}</table:table-row>" for each in (">" + header, *rows))
-    body = f'<office:body><office:spreadsheet><table:table table:name="S">{table}</table:table></office:spreadsheet></office:body>'
-    with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        archive.writestr("META-INF/manifest.xml", "<manifest/>")
-        archive.writestr("content.xml", f"<office:document-content {spaces}>{body}</office:document-content>")
-
-
-def test_open_document(read, tmp_path):
-    two = '<table:table-cell office:value-type="float" office:value="2" {}/>'.format
-    merged = ">" + two('table:number-rows-spanned="2"') + two(""), "><table:covered-table-cell/>" + two("")
-    open_document(tmp_path / "t.ods", *merged)
-    holds(read(None, name="t.ods"), a=[2, 2], b=[2, 2])
-    failed = 'office:value-type="string" office:string-value="" calcext:value-type="error"><text:p>#REF!</text:p>'
-    for row, message in (
-        (f'>{two("")}<table:table-cell table:formula="of:=A9" {failed}</table:table-cell>', "B4: error: `#REF!`"),
-        (f'>{two("")}<table:table-cell table:formula="of:=1"/>', "B4: error: This formula was never"),
-        ('table:number-rows-repeated="1000000">' + two('table:number-columns-repeated="90"'), "at most 30,000,000"),
-    ):
-        open_document(tmp_path / "t.ods", *merged, row)
-        with pytest.raises(rulelang.ModelError, match=message):
-            read(None, name="t.ods")
-
-
-def test_a_header_in_two_tiers(read, tmp_path):
-    book = openpyxl.Workbook()
-    for row in (["id", "Old", None, "New"], [None, "min", "max", "min", "top"], [1, 2, 3, 4, 5], [6, 7, 8, 9, 0]):
-        book.active.append(row)
-    for cells in ("A1:A2", "B1:C1", "D1:E1"):
-        book.active.merge_cells(cells)
-    book.save(tmp_path / "t.xlsx")
-    holds(read(None, name="t.xlsx"), id=[1, 6], max=[3, 8], top=[5, 0], **{"Old min": [2, 7], "New min": [4, 9]})
 
 
 @pytest.mark.parametrize(
@@ -448,18 +353,6 @@ def test_parquet_with_a_far_date_or_damage(read, tmp_path):
     path.write_bytes(path.read_bytes().replace(b"spoiled", b"spoil\xffd"))
     with pytest.raises(rulelang.ModelError, match="as Parquet"):
         read(None, name="t.parquet")
-
-
-@pytest.mark.parametrize(("epoch", "serial"), [((1899, 12, 30), 45306), ((1904, 1, 1), 43844)])
-def test_a_workbooks_times_past_midnight_and_its_epoch(read, tmp_path, epoch, serial):
-    book = openpyxl.Workbook()
-    book.epoch = datetime.datetime(*epoch)
-    for row in (["end", "made"], [0.25, serial], [1, serial], [1.5, serial + 1]):
-        book.active.append(row)
-    for cell in book.active["A"][1:]:
-        cell.number_format = "h:mm"
-    book.save(tmp_path / "t.xlsx")
-    holds(read(None, "column made { scale: date }", "t.xlsx"), end=[0.25, 1, 1.5], made=[19737, 19737, 19738])
 
 
 def test_an_ignored_time_column_is_remembered(read):

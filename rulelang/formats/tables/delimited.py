@@ -18,6 +18,7 @@ from rulelang.stdlib.limits import DEEPEST_HEADER, LONGEST_ROW
 from rulelang.support.source import Diagnostic
 
 BLOCK = 1 << 18  # bytes that are searched at once
+WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _QUOTED = QUOTED.encode()
 _TOO_LONG = f"A row may have at most {LONGEST_ROW:,} bytes."
 
@@ -68,7 +69,7 @@ def _blocks(stream: BufferedIOBase, file: str, request: TableRequest) -> Iterato
 
 
 def _utf8(content: bytes, file: str, request: TableRequest) -> bytes:
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if content.startswith(WORKBOOK_STARTS):
         hint = "Give a workbook its own extension, such as `.xlsx`, or save it as CSV."
         raise ModelError(Diagnostic(file, "This is a workbook or an archive, not a CSV file.", hint))
     if not content.isascii():

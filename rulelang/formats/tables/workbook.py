@@ -16,6 +16,7 @@ from rulelang.errors import ModelError
 from rulelang.formats.tables import workbook_process
 from rulelang.formats.tables.cells import Marks, shown_marks
 from rulelang.formats.tables.columns import is_value
+from rulelang.formats.tables.delimited import WORKBOOK_STARTS
 from rulelang.formats.tables.grid import CellGrid
 from rulelang.formats.tables.header import Header, header_row
 from rulelang.formats.tables.quotes import quoted
@@ -117,8 +118,11 @@ def _header_line(sheet: _Sheet, wanted: Sequence[str]) -> int:
 
 
 def _sheets(path: Path, sheet: str | None, decimal: str | None) -> list[_Sheet]:
-    with reporting_failure(path, "read"):
-        path.open("rb").close()
+    with reporting_failure(path, "read"), path.open("rb") as file:
+        if not (start := file.read(4)).startswith(WORKBOOK_STARTS):  # Loggers often call their text files `.xls`.
+            message = "This file has the name of a workbook, but is not one." if start else "This file is empty."
+            hint = "If it is text, rename it to `.csv`. If a spreadsheet program opens it, save it from there."
+            raise ModelError(Diagnostic(str(path), message, hint if start else ""))
         wanted = [] if sheet is None else [sheet.replace("\0", "")]
         command = [sys.executable, "-P", workbook_process.__file__, str(path), *wanted]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)

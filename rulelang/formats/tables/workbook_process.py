@@ -11,9 +11,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from io import BytesIO
+from math import isfinite
+from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
-from zipfile import ZipFile, is_zipfile
+from zipfile import ZipFile
 
 import orjson
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
@@ -31,7 +33,9 @@ _ERROR_TYPE = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext
 _FORMULA_CELL = re.compile(
     rb"<(?:\w++:)?c\b([^<>]*+)>\s*+<(?:\w++:)?f\b[^<>]*+>(?:[^<]*+</(?:\w++:)?f>)?\s*+(?:<(?:\w++:)?v\b[^<>]*+>([^<]*+))?"
 )
+_DURATION = re.compile(r"(-?)PT(\d{1,9})H(\d\d?)M(\d\d?(?:\.\d+)?)S")
 _FROM_1904 = {"xl/workbook.xml": rb"date1904=.(1|true)", "content.xml": rb"null-date [^>]*1904-01-01"}
+_DAMAGED = "This workbook is damaged, or has a password.", "Open it in a spreadsheet program and save it with none."
 _UNCALCULATED = "This formula was never calculated.", "Open the workbook in a spreadsheet program and save it."
 
 
@@ -48,10 +52,12 @@ def cell_name(line: int, column: int) -> str:
 
 def _sheets(file: str, wanted: str | None) -> dict[str, Any]:
     """Every sheet's name, and the contents of the wanted one, or else of the visible ones."""
-    archive = ZipFile(file) if is_zipfile(file) else None
+    content = Path(file).read_bytes()
+    # The first bytes tell the format: a name may be wrong, and an .xls may hold a small archive of its own.
+    archive = ZipFile(BytesIO(content)) if content.startswith(b"PK") else None
     if archive:
         _verify_packing(archive)
-    workbook = CalamineWorkbook.from_path(file)
+    workbook = CalamineWorkbook.from_filelike(BytesIO(content))
     words = (wanted or "").casefold().split()
     names = [
         each.name
@@ -59,15 +65,14 @@ def _sheets(file: str, wanted: str | None) -> dict[str, Any]:
         if each.typ == SheetTypeEnum.WorkSheet
         and (each.visible == SheetVisibleEnum.Visible if wanted is None else each.name.casefold().split() == words)
     ]
-    epoch = 1904 if _counts_from_1904(file, archive) else 1900
+    epoch = 1904 if _counts_from_1904(content, archive) else 1900
     return {"names": workbook.sheet_names, "sheets": [_sheet(workbook, name, archive, epoch) for name in names]}
 
 
-def _counts_from_1904(file: str, archive: ZipFile | None) -> bool:
+def _counts_from_1904(content: bytes, archive: ZipFile | None) -> bool:
     """Calamine follows this flag for dates, but does not tell it, and bare numbers for dates need it too."""
     if archive is None:
-        with open(file, "rb") as old:
-            return b"\x22\x00\x02\x00\x01\x00\x0e\x00\x02\x00" in old.read()  # the record Date1904, and the next
+        return b"\x22\x00\x02\x00\x01\x00\x0e\x00\x02\x00" in content  # the record Date1904, and the next
     return any(re.search(flag, archive.read(part)) for part, flag in _FROM_1904.items() if part in archive.namelist())
 
 
@@ -108,27 +113,46 @@ def _rows(sheet: CalamineSheet, epoch: int) -> dict[int, list[Any]]:
     refusal = Refusal(sheet.name, cell_name(bottom + 1, right), TOO_LARGE, _TRIM)
     if sheet.height * (right + 1) > LARGEST_SHEET:
         raise refusal
-    rows, length = {}, 0
-    cells: list[list[Any]] = sheet.to_python(preserve_errors=True, empty_as_none=True)
-    _mend_long_times(cells, datetime(1904, 1, 1) if epoch == 1904 else datetime(1899, 12, 31))
-    for line, row in enumerate(cells, top + 1):
-        if any(cell is not None and (type(cell) is not str or cell.strip()) for cell in row):
-            rows[line] = [cell if type(cell) is float else _plain(cell) for cell in (*[None] * left, *row)]
-            length += sum([len(cell) for cell in row if type(cell) is str])
-    if length > LONGEST_TEXT:
+    rows: dict[int, list[Any]] = {
+        line: [*[None] * left, *row]
+        for line, row in enumerate(sheet.to_python(preserve_errors=True, empty_as_none=True), top + 1)
+        if row.count(None) < len(row) and any(cell.strip() if type(cell) is str else cell is not None for cell in row)
+    }
+    if sum([len(cell) for row in rows.values() for cell in row if type(cell) is str]) > LONGEST_TEXT:
         raise refusal
+    _mend_durations(list(rows.values()), datetime(1904, 1, 1) if epoch == 1904 else datetime(1899, 12, 31))
+    for row in rows.values():
+        row[:] = [cell if type(cell) is float and isfinite(cell) else _plain(cell) for cell in row]
     return rows
 
 
-def _mend_long_times(rows: list[list[Any]], zero: datetime) -> None:
-    """Calamine gives 24:00 and later as the calendar's first days. They are times, unless their column has true dates."""
+def _mend_durations(rows: list[list[Any]], zero: datetime) -> None:
+    """Writes them as a CSV file has them, such as 36:00:00, or in days if a clock can't show all of their column's."""
     for index, column in enumerate(zip(*rows, strict=True)):
-        moments = {row: cell for row, cell in enumerate(column) if isinstance(cell, date)}
-        if all(cell.toordinal() - zero.toordinal() < 60 for cell in moments.values()):
-            for row, cell in moments.items():
-                since = (cell if isinstance(cell, datetime) else datetime.combine(cell, time())) - zero
-                minutes, seconds = divmod(since.total_seconds(), 60)
-                rows[row][index] = f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
+        spans = {row: each for row, cell in enumerate(column) if (each := _duration(cell, zero)) is not None}
+        # Calamine gives 24:00 and later as the calendar's first days. They are times, unless there are true dates too.
+        if all(each.days < 60 for row, each in spans.items() if isinstance(column[row], date)):
+            is_clock = all(0 <= each / timedelta(hours=1) < 10_000 for each in spans.values())
+            for row, each in spans.items():
+                minutes, seconds = divmod(each.total_seconds(), 60)
+                clock = f"{minutes // 60:02.0f}:{minutes % 60:02.0f}:{seconds:09.6f}".removesuffix(".000000")
+                rows[row][index] = clock if is_clock else each / timedelta(days=1)
+
+
+def _duration(cell: object, zero: datetime) -> timedelta | None:
+    match cell:
+        case float() | None:
+            return None
+        case str() if written := _DURATION.fullmatch(cell):  # Calamine leaves OpenDocument's long ones as text.
+            sign, hours, minutes, seconds = written.groups()
+            return timedelta(hours=int(hours), minutes=int(minutes), seconds=float(seconds)) * (-1 if sign else 1)
+        case timedelta():
+            return cell
+        case time():
+            return datetime.combine(zero, cell) - zero
+        case date():
+            return (cell if isinstance(cell, datetime) else datetime.combine(cell, time())) - zero
+    return None
 
 
 def _plain(cell: object) -> str | float | None:
@@ -143,7 +167,7 @@ def _plain(cell: object) -> str | float | None:
             return float(cell)
         case timedelta():
             return cell / timedelta(days=1)
-    return str(cell)  # a date or a time, in ISO form
+    return str(cell)  # a date or a time in ISO form, or an infinity, which JSON lacks
 
 
 def _uncalculated_in_xlsx(archive: ZipFile, name: str) -> str | None:
@@ -219,10 +243,7 @@ def main(file: str, wanted: str | None = None) -> None:
     except MemoryError:
         raise
     except Exception as error:  # noqa: BLE001 - Calamine, zipfile and the XML parser each have their own
-        reason = str(error).rstrip(".")
-        reply = {"fault": ("", "", f"This workbook can't be read: {reason}.", "Save it again, without a password.")}
-        if "limit exceeded" in reason:
-            reply = {"fault": ("", "", TOO_LARGE, _TRIM)}
+        reply = {"fault": ("", "", *((TOO_LARGE, _TRIM) if "limit exceeded" in str(error) else _DAMAGED))}
     sys.stdout.buffer.write(orjson.dumps(reply))
 
 
