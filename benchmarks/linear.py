@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import duration, figure, one_core, peer, process, table
+from harness import HERE, duration, figure, one_core, peer, process, table
 
 TITLE = "Linear problems"
 ROSTER = """
@@ -66,16 +66,22 @@ def ours(text, given):
     return re.search(r"least value (\S+)", report)[1] + ", proved" * ("had proved" in report)
 
 
+def highs(*arguments):
+    """It runs in our own environment, so that both sides have one version of the solver."""
+    return int(process(sys.executable, HERE / "peers/linear_peers.py", "HiGHS", *arguments))
+
+
 def section():
     rows = []
     peer(
-        "linear_peers.py", "HiGHS", "shop", json.dumps({"job": [0], "machine": [0], "hours": [1]})
-    )  # This installs them.
+        "linear_peers.py", "CP-SAT", "shop", json.dumps({"job": [0], "machine": [0], "hours": [1]})
+    )  # It installs them.
     with one_core():
         for title, (problem, text, given) in PROBLEMS.items():
-            runs = [measured(ours, text, given)]
-            runs += [
-                measured(peer, "linear_peers.py", name, problem, json.dumps(given)) for name in ("HiGHS", "CP-SAT")
+            runs = [
+                measured(ours, text, given),
+                measured(highs, problem, json.dumps(given)),
+                measured(peer, "linear_peers.py", "CP-SAT", problem, json.dumps(given)),
             ]
             ratio = figure(runs[0][1] / min(seconds for _, seconds in runs[1:]))
             rows.append((title, *(f"{value} in {duration(seconds)}" for value, seconds in runs), ratio))

@@ -17,11 +17,19 @@ class Highs:
         self.rows.append((form, low, high))
 
     def least(self, form):
-        from scipy.optimize import milp
+        import highspy
 
-        matrix, lows, highs = map(np.array, zip(*self.rows, strict=True))
-        sides = [(matrix, lows, highs)]
-        return milp(form, integrality=1, bounds=(0, self.highs), constraints=sides, options={"mip_rel_gap": 0}).fun
+        solver, count = highspy.Highs(), len(form)
+        solver.setOptionValue("output_flag", False)
+        solver.setOptionValue("mip_rel_gap", 0.0)
+        solver.addVars(count, np.zeros(count), self.highs)
+        solver.changeColsCost(count, np.arange(count), form)
+        solver.changeColsIntegrality(count, np.arange(count), np.ones(count))
+        for row, low, high in self.rows:
+            places = np.flatnonzero(row)
+            solver.addRow(low, high, len(places), places, row[places])
+        solver.run()
+        return solver.getInfo().objective_function_value
 
 
 class CpSat:

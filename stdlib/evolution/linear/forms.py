@@ -15,7 +15,7 @@ class NotLinear(Exception):
     """The graph can't be read as a linear program, or not as one that is worth solving."""
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)  # None is ever changed, but a frozen class takes four times as long to make.
 class Form:
     """`offset` plus each variable times its coefficient. Its value lies from `low` to `high`."""
 
@@ -38,7 +38,8 @@ class Form:
         return frozenset(self.terms.items()), self.offset
 
     def __add__(self, other: "Form | float") -> "Form":
-        short, long = sorted((self, Form.of(other)), key=lambda each: len(each.terms))
+        other = Form.of(other)
+        short, long = (other, self) if len(other.terms) < len(self.terms) else (self, other)
         terms = long.terms.copy() if short.terms else long.terms
         for variable, coefficient in short.terms.items():
             terms[variable] = terms.get(variable, 0.0) + coefficient
@@ -48,12 +49,13 @@ class Form:
         return Form(terms, offset, short.low + long.low, short.high + long.high, depth) if terms else Form.of(offset)
 
     def __mul__(self, factor: float) -> "Form":
-        if not (factor := Form.of(factor).offset):
+        if not math.isfinite(factor := float(factor)):
+            raise NotLinear
+        if not factor:
             return Form.of(0.0)
-        low, high = sorted((self.low * factor, self.high * factor))
-        return Form(
-            {key: each * factor for key, each in self.terms.items()}, self.offset * factor, low, high, self.depth
-        )
+        low, high = (self.low, self.high) if factor > 0 else (self.high, self.low)
+        terms = {key: each * factor for key, each in self.terms.items()}
+        return Form(terms, self.offset * factor, low * factor, high * factor, self.depth)
 
     def __neg__(self) -> "Form":
         return self * -1.0

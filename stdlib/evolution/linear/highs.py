@@ -1,6 +1,7 @@
-"""SciPy's `milp`, in a process that runs this file. In ours, HiGHS would be deaf to Ctrl-C and print among our output."""
+"""HiGHS, in a process that runs this file. In ours, it would be deaf to Ctrl-C and print among our output."""
 
 import atexit
+import math
 import os
 import pickle
 import signal
@@ -46,17 +47,35 @@ def _end_idle() -> None:
         _end(worker)
 
 
+def _solved(columns: Any, rows: Any, is_whole: Any, options: dict[str, float]) -> dict[str, Any]:
+    """The columns have costs and two bounds. The rows have two bounds, and then the arrays of a matrix by rows."""
+    from highspy import Highs, HighsModelStatus, MatrixFormat, ObjSense
+
+    solver, sizes = Highs(), (len(columns[0]), len(rows[0]), len(rows[-1]))
+    for name, value in {"output_flag": False, "mip_rel_gap": 0.0, **options}.items():
+        solver.setOptionValue(name, value)
+    solver.passModel(*sizes, MatrixFormat.kRowwise, ObjSense.kMinimize, 0.0, *columns, *rows, is_whole)
+    solver.run()
+    status, info, solution = solver.getModelStatus(), solver.getInfo(), solver.getSolution()
+    is_optimal, is_infeasible = status == HighsModelStatus.kOptimal, status == HighsModelStatus.kInfeasible
+    bound = info.mip_dual_bound if is_whole.any() and info.valid else -math.inf
+    return {
+        "point": solution.col_value if solution.value_valid and (is_optimal or is_whole.any()) else None,
+        "bound": math.inf if is_infeasible else info.objective_function_value if is_optimal else bound,
+        "nodes": max(0, info.mip_node_count),
+        "is_final": is_optimal or is_infeasible,
+    }
+
+
 def _serve() -> None:
     """A thread solves, so that this one can see the parent end and leave no long search behind."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    from scipy.optimize import milp
-
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
     def answer(arguments: dict[str, Any]) -> None:
         try:
-            pickle.dump(dict(milp(**arguments)), answers)
+            pickle.dump(_solved(**arguments), answers)
             answers.flush()
         except Exception:  # noqa: BLE001 - the parent would otherwise wait for ever
             traceback.print_exc()

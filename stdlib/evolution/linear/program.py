@@ -6,12 +6,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from rulelang.stdlib.evolution.genes import Array
 from rulelang.stdlib.evolution.linear import highs
 from rulelang.stdlib.evolution.linear.forms import Builder, Form, NotLinear
-from rulelang.stdlib.evolution.linear.ranges import Inequalities, Ranges
+from rulelang.stdlib.evolution.linear.ranges import Inequalities, Ranges, Sparse
 from rulelang.stdlib.limits import MOST_LOOSE
 
 WIDEST = 1e9  # the ratio of a row's coefficients, beyond which the solver's tolerances hide the small ones
@@ -22,7 +21,6 @@ GENTLE, STEEPEST = 1e5, 1e6
 ROOM = 1e-3  # how far inside an inequality a safe point lies, as a share of its terms
 BLENDS = (1e-11, 1e-9, 1e-7, 1e-5, 1e-2)  # shares of the way from the optimum to that point
 MARGIN = 1e-4  # of a scaled row: well above the solver's tolerance
-OPTIMAL, INFEASIBLE = 0, 2
 
 # Rows, the sign of each one's slack, and its greatest size. It is to be small, or large if that size is negative.
 Slacks = tuple[Array, Array, Array]
@@ -51,12 +49,13 @@ class LinearProgram:
         sizes = np.maximum(abs(low), abs(high))
         self._units = np.where(self.is_whole | (sizes == 0), 1.0, _power_of_two(np.minimum(sizes, 1.0)))
         self._low, self._high = low / self._units, high / self._units
-        starts = np.cumsum([0, *(len(form.terms) for form in forms)], dtype=np.int32)
-        columns = np.searchsorted(used, keys).astype(np.int32)
+        rows = np.arange(len(forms)).repeat([len(form.terms) for form in forms])
+        columns = np.searchsorted(used, keys)
         entries = np.array([each for form in forms for each in form.terms.values()]) * self._units[columns]
-        scales = np.array([_scale(abs(each)) for each in np.split(entries, starts[1:-1])])
-        matrix = sparse.csr_array((entries / scales.repeat(np.diff(starts)), columns, starts), (len(forms), len(low)))
-        self._costs, self._matrix = matrix[[0]].toarray()[0], matrix[1:]
+        scales = _scales(rows, abs(entries), len(forms))
+        entries, first = entries / scales[rows], len(objective.terms)
+        self._costs = np.bincount(columns[:first], entries[:first], len(low)).astype(float)
+        self._matrix = Sparse(rows[first:] - 1, columns[first:], entries[first:])
         self._limits = np.array([-form.offset for form in forms[1:]]) / scales[1:]
         self._is_equality = np.array([each for _, each in builder.rows], bool)
         self._may_round = np.array([not builder.is_whole(form) for form in forms[1:]])
@@ -97,8 +96,10 @@ class LinearProgram:
 
     def _inequalities(self, ceiling: float) -> Inequalities:
         """The rows, and one that keeps the objective under a ceiling."""
-        matrix = sparse.vstack([self._matrix, -self._matrix[self._is_equality], sparse.csr_array(self._costs[None])])
-        limits = [*self._limits, *-self._limits[self._is_equality], (ceiling - self._offset) / self._unit]
+        (rows, columns, entries), count, paid = self._matrix, len(self._limits), np.flatnonzero(self._costs)
+        opposites = Sparse(*(each[self._is_equality[rows]] for each in (rows + count, columns, -entries)))
+        matrix = self._matrix.joined(opposites, Sparse(np.full(len(paid), 2 * count), paid, self._costs[paid]))
+        limits = [*self._limits, *-self._limits, (ceiling - self._offset) / self._unit]
         return Inequalities(matrix, np.array(limits), self.is_whole)
 
     def _gentle_part(self, ranges: Ranges, bound: float) -> tuple[float, Ranges] | None:
@@ -111,18 +112,21 @@ class LinearProgram:
         return None
 
     def _answer(self, ranges: Ranges, is_whole: Array, nodes: int, seconds: float, margins: Array | float) -> Answer:
-        result = self._milp(*ranges, is_whole, None, margins, node_limit=nodes, time_limit=seconds)
-        if result["status"] == INFEASIBLE:
-            return Answer(None, math.inf, 0, True)
-        bound = result["fun"] if result["status"] == OPTIMAL else result.get("mip_dual_bound")
-        bound = -math.inf if bound is None else bound * self._unit + self._offset
-        return Answer(result["x"], bound, result.get("mip_node_count") or 0, result["status"] == OPTIMAL)
+        answer = self._milp(*ranges, is_whole, None, margins, mip_max_nodes=nodes, time_limit=seconds)
+        return answer._replace(bound=answer.bound * self._unit + self._offset)
+
+    def _terms(self, point: Array) -> Array:
+        return np.asarray(self._matrix.entries * point[self._matrix.columns])
+
+    def _sums(self, terms: Array) -> Array:
+        """Of each row."""
+        return np.bincount(self._matrix.rows, terms, len(self._limits))
 
     def margins(self, point: Array) -> Array:
         """What would keep a point off those of the user's limits that this one is on, and that rounding can break."""
         rows = self._required[self._may_round[self._required] & ~self._is_equality[self._required]]
         margins = np.zeros(len(self._limits))
-        margins[rows] = MARGIN * ((self._limits - self._matrix @ point)[rows] < MARGIN / 2)
+        margins[rows] = MARGIN * ((self._limits - self._sums(self._terms(point)))[rows] < MARGIN / 2)
         return margins
 
     def nearest_miss(self, seconds: float) -> Array | None:
@@ -130,7 +134,7 @@ class LinearProgram:
         rows = np.concatenate([self._required, self._required[self._is_equality[self._required]]])
         signs = np.where(np.arange(len(rows)) < len(self._required), -1.0, 1.0)
         slacks = rows, signs, np.full(len(rows), np.inf)
-        point = self._milp(self._low, self._high, self._is_branched, slacks, node_limit=1, time_limit=seconds)["x"]
+        point = self._milp(self._low, self._high, self._is_branched, slacks, mip_max_nodes=1, time_limit=seconds).point
         return None if point is None else np.asarray(point[: len(self._low)])
 
     def rows_near(self, point: Array) -> Iterator[Array]:
@@ -148,7 +152,7 @@ class LinearProgram:
         yield self._genes(np.where(is_short, short, exact) / self._units[: self._width])
         yield exact
         rows = np.flatnonzero(~self._is_equality)
-        room = ROOM * (abs(self._matrix) @ np.maximum(abs(point), ROOM))[rows]
+        room = ROOM * self._sums(abs(self._terms(np.maximum(abs(point), ROOM))))[rows]
         safe = self._solved(low, high, (rows, np.ones(len(rows)), -room), point)
         yield from (self._genes(point + share * (safe - point)) for share in BLENDS)
 
@@ -157,7 +161,7 @@ class LinearProgram:
         return np.asarray(point[own].clip(self._low[own], self._high[own]) * self._units[own] + 0.0)
 
     def _solved(self, low: Array, high: Array, slacks: Slacks | None, otherwise: Array) -> Array:
-        point = self._milp(low, high, np.zeros_like(self.is_whole), slacks)["x"]
+        point = self._milp(low, high, np.zeros_like(self.is_whole), slacks).point
         return otherwise if point is None else np.where(low == high, low, point[: len(otherwise)])
 
     def _milp(
@@ -168,28 +172,31 @@ class LinearProgram:
         slacks: Slacks | None,
         margins: Array | float = 0.0,
         **limits: float,
-    ) -> dict[str, Any]:
+    ) -> Answer:
         """With slacks, they are the objective."""
         costs, matrix = self._costs, self._matrix
         if slacks and len(slacks[0]):
             rows, signs, most = slacks
-            places = rows.astype(np.int32), np.arange(len(rows), dtype=np.int32)
-            matrix = sparse.hstack([matrix, sparse.csr_array((signs, places), (matrix.shape[0], len(rows)))])
+            matrix = matrix.joined(Sparse(rows, len(costs) + np.arange(len(rows)), signs))
             costs, is_whole = np.append(0 * costs, np.sign(most)), np.pad(is_whole, (0, len(rows)))
             low, high = np.append(low, np.zeros(len(rows))), np.append(high, abs(most))
-        sides = matrix, np.where(self._is_equality, self._limits, -np.inf), self._limits - margins
-        options = {"mip_rel_gap": 0.0, **limits}
-        return highs.solve(c=costs, integrality=is_whole, bounds=(low, high), constraints=[sides], options=options)
+        sides = np.where(self._is_equality, self._limits, -np.inf), self._limits - margins
+        order = matrix.rows.argsort(kind="stable")
+        starts = np.searchsorted(matrix.rows[order], np.arange(len(self._limits)))
+        by_rows = *sides, starts, matrix.columns[order], matrix.entries[order]
+        found = Answer(**highs.solve(columns=(costs, low, high), rows=by_rows, is_whole=is_whole, options=limits))
+        return found if found.point is None else found._replace(point=np.array(found.point))
 
 
 def _power_of_two(sizes: Any) -> Any:
     return np.ldexp(0.5, np.frexp(sizes)[1])
 
 
-def _scale(sizes: Array) -> float:
-    """Dividing by this brings a row's smallest coefficient near 1, unless that makes its largest huge."""
-    if not len(sizes):
-        return 1.0
-    if not sizes.max() < WIDEST * sizes.min() < math.inf:
+def _scales(rows: Array, sizes: Array, count: int) -> Array:
+    """Dividing by these brings each row's smallest coefficient near 1, unless that makes its largest huge."""
+    least, most = np.full(count, np.inf), np.zeros(count)
+    np.minimum.at(least, rows, sizes)
+    np.maximum.at(most, rows, sizes)
+    if not (most < WIDEST * least).all():
         raise NotLinear
-    return float(_power_of_two(max(sizes.min(), sizes.max() / 1e6)))
+    return np.where(most > 0, _power_of_two(np.maximum(least, most / 1e6)), 1.0)

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from rulelang.stdlib.evolution.genes import Array
 
@@ -16,12 +15,22 @@ class Ranges(NamedTuple):
     high: Array
 
 
+class Sparse(NamedTuple):
+    """A matrix, as its entries and their places. Importing SciPy's would take longer than most problems do."""
+
+    rows: Array
+    columns: Array
+    entries: Array
+
+    def joined(self, *others: "Sparse") -> "Sparse":
+        return Sparse(*map(np.concatenate, zip(self, *others, strict=True)))
+
+
 class Inequalities:
     """`matrix @ x <= limits`."""
 
-    def __init__(self, matrix: sparse.csr_array, limits: Array, is_whole: Array) -> None:
-        entries = matrix.tocoo()
-        self._rows, self._columns, self._entries = entries.row, entries.col, entries.data
+    def __init__(self, matrix: Sparse, limits: Array, is_whole: Array) -> None:
+        self._rows, self._columns, self._entries = matrix
         self._limits, self._is_whole = limits, is_whole
 
     def _sums(self, terms: Array) -> Array:

@@ -23,12 +23,13 @@ WIDE = 64  # With more options, one helper for a bend or a comparison is cheaper
 _BENDS = (graph.maximum, graph.minimum, graph.absolute, graph.less, graph.less_equal)
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Table:
     """A value for each option of one whole gene. Any operation within one gene gives another such table."""
 
     column: int
     values: Array
+    form: Form | None = None  # It is made when it is first needed.
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,9 @@ class Picked:
     cells: tuple[Any, ...]
     index: Table
     extra: Any = 0.0
+
+
+_UNKNOWN = Table, Form, Picked
 
 
 class Reader:
@@ -147,9 +151,12 @@ class Reader:
     def _apply(self, operation: Operation[Any], *operands: Any) -> Any:
         if operation is graph.select and _is_known(operands[0]):
             return operands[1 if operands[0] else 2]
-        unknown = [each for each in operands if not _is_known(each)]
+        unknown = [each for each in operands if isinstance(each, _UNKNOWN)]
         if not unknown:
             return operation.compute(*operands)[()]
+        if operation in (graph.conjunction, graph.disjunction) and len(unknown) == 1:
+            known = operands[operands[0] is unknown[0]]
+            return unknown[0] if bool(known) == (operation is graph.conjunction) else known
         first = unknown[0]
         if all(isinstance(each, Table) and each.column == first.column for each in unknown):
             is_wide = operation in _BENDS and len(first.values) > WIDE
@@ -224,12 +231,16 @@ class Reader:
             return _total(map(self._form, (value.extra, *parts)))
         if not isinstance(value, Table):
             return Form.of(value)
-        values, gene = value.values.astype(float), self._genes[value.column]
+        value.form = value.form or self._tabled(value.column, value.values.astype(float))
+        return value.form
+
+    def _tabled(self, column: int, values: Array) -> Form:
+        gene = self._genes[column]
         if not np.isfinite(values).all():
             raise NotLinear
         if (slope := _slope(values)) is not None:
             return (gene - gene.low) * slope + float(values[0])
-        listed, options = values.tolist(), self._options(value.column)
+        listed, options = values.tolist(), self._options(column)
         usual = max(sorted(set(listed), key=abs), key=listed.count)  # Leaving this one out gives the fewest terms.
         terms = {min(option.terms): each - usual for option, each in zip(options, listed, strict=True) if each != usual}
         return Form(terms, usual, min(listed), max(listed))
@@ -249,7 +260,7 @@ class Reader:
 
 
 def _is_known(value: Any) -> bool:
-    return not isinstance(value, Table | Form | Picked)
+    return not isinstance(value, _UNKNOWN)
 
 
 def _total(forms: Iterable[Form]) -> Form:

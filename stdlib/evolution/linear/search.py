@@ -4,12 +4,12 @@ import math
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rulelang.stdlib.evolution.genes import Array, Bounded, Real, Structure
 from rulelang.stdlib.evolution.linear.forms import NotLinear
+from rulelang.stdlib.evolution.linear.program import Answer, LinearProgram
 from rulelang.stdlib.evolution.linear.reading import MOST_INDICATORS, Reader
 from rulelang.stdlib.evolution.memory import Unfit
 from rulelang.stdlib.evolution.scores import Scores
@@ -18,12 +18,9 @@ from rulelang.stdlib.evolution.slopes import Shape, shapes
 from rulelang.stdlib.evolution.task import Parts, Task
 from rulelang.stdlib.graph import Number, TooLarge, TracingError, trace
 
-if TYPE_CHECKING:
-    from rulelang.stdlib.evolution.linear.program import Answer, LinearProgram
-
 NAME = "linear programming"
 MOST_NODES = 200_000  # of the graph
-LEAST_BUDGET, SAMPLES = 40, 8
+LEAST_BUDGET, SAMPLES = 40, 2
 FIRST_NODES = 100  # of the first tree. It gives Ctrl-C and the checkpoint something to keep.
 WORK = 4_000_000  # the nodes of the second tree, times the program's coefficients
 TIME_SHARE = 0.8
@@ -50,7 +47,7 @@ def linear_search(task: Task, choose: Callable[[Task], Search]) -> "BranchAndBou
         return None
 
 
-def read_program(task: Task) -> "LinearProgram":
+def read_program(task: Task) -> LinearProgram:
     found: list[Parts] = []
 
     def outputs(*row: Number) -> list[Number]:
@@ -73,8 +70,6 @@ def read_program(task: Task) -> "LinearProgram":
     builder.require(status)
     builder.press(objective)
     builder.finish()
-    from rulelang.stdlib.evolution.linear.program import LinearProgram  # It imports SciPy.
-
     return LinearProgram(builder, objective, task.genome.width, required)
 
 
@@ -87,7 +82,7 @@ class BranchAndBound(Search):
 
     remembered = ("stage", "bound", "start", "given")
 
-    def __init__(self, task: Task, program: "LinearProgram", choose: Callable[[Task], Search]) -> None:
+    def __init__(self, task: Task, program: LinearProgram, choose: Callable[[Task], Search]) -> None:
         super().__init__(task.genome, task.plan.stopping, task.seed)
         self._task, self._program, self._choose = task, program, choose
         self.stage, self.bound = "sample", -math.inf
