@@ -25,6 +25,8 @@ class Kind:
     has_weights: bool = False  # A tuning may adjust its `weights`, which are those of its predictor.
     is_unsupervised: bool = False  # It learns with no right answers, so no setting is chosen by cross-validation.
     holds_copies: bool = False  # `NAME.other` is its own copy of the block `other`.
+    # Inside an ensemble it declares all its own variables, and this gives its family and its fitted predictor.
+    check_member: Callable[[tree.Declaration, Scope], Any] | None = None
 
 
 @dataclass(frozen=True)

@@ -74,6 +74,8 @@ def test_a_forest_learns_from_numbers_that_float32_cannot_tell_apart(offset, uni
         "boost n { learn: d; count: 4 }",
         "boost n { learn: numbers; count: 4 }",
         "network w { learn: d; epochs: 2 }\nbag n { of: w; count: 3 }",
+        "fuzzy f { learn: d; algorithm: tree; max_depth: 2 }\nbag n { of: f; count: 2 }",
+        "fuzzy f { learn: numbers; algorithm: cmeans; clusters: 2 }\nvote n { of: f }",
         "tree t { learn: d; prepare: impute }\nbag b { learn: d; count: 2 }\nvote n { of: t, b; weights: 1, 2 }",
     ],
 )
@@ -139,6 +141,17 @@ def test_a_search_finds_the_setting_that_evaluate_scores_best(rows):
     assert model.evaluate("s.value") == max(scores) == scores[int(model.evaluate("s.depth"))] > scores[0]
 
 
+FUZZY = (
+    "fuzzy f { input x in 0..1 { high = ramp(0.5, 1) }; output y { ten = 10; default: 4 }; if x is high then y is ten }"
+)
+
+
+def test_a_written_fuzzy_member_keeps_its_default():
+    other = FUZZY.replace("fuzzy f", "fuzzy g").replace("10", "2").replace("4", "2")
+    vote = rulelang.loads(f"vote v {{ input x; output y; {FUZZY}; {other} }}")["v"]
+    assert vote([0, 1]).tolist() == [(4 + 2) / 2, (10 + 2) / 2]
+
+
 SAVED = "input x; output y; importances: [1]; roots: [0]; thresholds: [0, 0]; missing_jumps: [0, 0]; answers: [[1]]"
 
 
@@ -151,6 +164,10 @@ SAVED = "input x; output y; importances: [1]; roots: [0]; thresholds: [0, 0]; mi
         ("tree t { learn: d }\nbag v { learn: numbers; of: t }", "not the target"),
         ("bag v { learn: numbers; by: majority }", "is for labels"),
         ("vote v { input x; output y; tree t { learn: d } }", "not a written block"),
+        (f"vote v {{ input x; output z; {FUZZY} }}", "has the output of `v`"),
+        (f"vote v {{ input w; output y; {FUZZY} }}", "needs numbers called `x`"),
+        (f"vote v {{ input x; output y; {FUZZY.replace('4', 'previous')} }}", "remembers earlier rows"),
+        (f"tree t {{ learn: d }}\nvote v {{ input x; output y; {FUZZY.replace('10', 't.leaves')} }}", "can't use `t`"),
         (f"forest v {{ {SAVED}; columns: [0, -1]; jumps: [0, 0] }}", "leads nowhere"),
         ("tree t { learn: d }\nconst v = t.cross_validate(max_dept: 1)", "max_depth"),
         ("tree t { learn: d }\nconst v = t.cross_validate(max_depth: 1.5)", "whole number"),

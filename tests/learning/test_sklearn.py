@@ -57,6 +57,11 @@ def test_a_frame_keeps_its_names_labels_and_gaps(learner):
         fitted.predict(frame.assign(**{"class": "new"}))
 
 
+def test_an_ensemble_with_a_fuzzy_member_can_be_pickled():
+    fitted = Classifier("bag", of=Classifier("fuzzy", algorithm="wang_mendel", terms=2), count=2).fit(X, Y)
+    assert pickle.loads(pickle.dumps(fitted)).predict_proba(X) == pytest.approx(fitted.predict_proba(X))
+
+
 def test_an_array_may_mix_text_and_numbers():
     x = np.array([["a", 0.5], ["b", 0.5], ["a", 0.25], ["b", 0.25]] * 3, object)
     assert Classifier().fit(x, [0, 1] * 6).predict(x[1:3]).tolist() == [1, 0]

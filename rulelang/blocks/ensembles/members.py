@@ -86,7 +86,7 @@ class Committees(Family[Committee]):
             is_alike = list(map(_heading, member.inputs)) == list(map(_heading, fitted.features))
             own = [
                 each
-                for each in interface_statements(member, arrays)
+                for each in (() if KINDS[seat.keyword]().check_member else interface_statements(member, arrays))
                 if _word(each) not in (FORMAT.name, MISSING.name, "output", "input" * is_alike)
             ]
             body = tree.Body((*own, *seat.family.statements(member, arrays)))
@@ -144,31 +144,46 @@ def _verify_columns(member: str, wanted: Sequence[Column], given: Sequence[Colum
 
 
 def written_members(interface: Interface, settings: Settings, scope: Scope) -> list[tuple[Seat, Fitted]]:
-    """A member has the block's output, and also its inputs unless it declares some."""
+    """A member has the block's output, and also its inputs unless it declares some. A fuzzy one declares all."""
     members = []
     for statement in interface.statements:
         if not (isinstance(statement, tree.Declaration) and statement.keyword.text in KINDS and statement.body):
             scope.misplaced(statement, "here", (), "A member is a block that predicts, as in `tree NAME { ... }`.")
             continue
-        keyword, name = statement.keyword.text, statement.name.text
         with scope.reporting(statement.name.span):
-            words = set(map(_word, statement.body.statements))
-            if MISSING not in KINDS[keyword]().settings.get("block", ()) or words & {LEARN.name, "of"}:
-                hint = "Declare one that learns outside, and name it in `of:`."
-                raise BadValue(f"`{name}` is not a written block that predicts.", hint)
-            if "output" in map(_word, other_statements(statement.body)):
-                raise BadValue(f"A member has the output of `{interface.name}`.", "Remove its own.")
-            inherited: list[tree.Statement] = [column_declaration("output", interface.outputs[0])]
-            if "input" not in words:
-                inherited += [column_declaration("input", replace(each, gaps=())) for each in interface.features]
-            if MISSING.name in settings.written and MISSING.name not in words:
-                inherited.append(settings.written[MISSING.name])
-            body = replace(statement.body, statements=(*inherited, *statement.body.statements))
-            if isinstance(model := KINDS[keyword]().check(replace(statement, body=body), scope), WrittenDefinition):
-                if model.value.initial_state:
-                    raise BadValue(f"`{name}` remembers earlier rows, so it can't be a member.")
-                if model.value.derivation:
-                    raise BadValue(f"`{name}` computes its own inputs.", f"Move its `column`s into `{interface.name}`.")
-                _verify_columns(name, model.value.fitted.inputs, interface.features, interface.name)
-                members.append((Seat(keyword, name, model.value.family), model.value.fitted))
+            if found := _written_member(statement, statement.body, interface, settings, scope):
+                _verify_columns(statement.name.text, found[1].inputs, interface.features, interface.name)
+                members.append((Seat(statement.keyword.text, statement.name.text, found[0]), found[1]))
     return members
+
+
+def _written_member(
+    statement: tree.Declaration, body: tree.Body, interface: Interface, settings: Settings, scope: Scope
+) -> tuple[Family[Predictor], Fitted] | None:
+    kind, name, words = KINDS[statement.keyword.text](), statement.name.text, set(map(_word, body.statements))
+    if not (kind.check_member or MISSING in kind.settings.get("block", ())) or words & {LEARN.name, "of"}:
+        hint = "Declare one that learns outside, and name it in `of:`."
+        raise BadValue(f"`{name}` is not a written block that predicts.", hint)
+    if kind.check_member:
+        if not (found := kind.check_member(statement, scope)):
+            return None
+        target = interface.target
+        if [(each.name, each.labels) for each in found[1].outputs] != [(target.name, target.labels)]:
+            hint = f"Give it only `{target.name}`, with {'the same labels in the same order' if target.labels else 'no labels'}."
+            raise BadValue(f"A member has the output of `{interface.name}`.", hint)
+        return found[0], replace(found[1], outputs=(target,))
+    if "output" in map(_word, other_statements(body)):
+        raise BadValue(f"A member has the output of `{interface.name}`.", "Remove its own.")
+    inherited: list[tree.Statement] = [column_declaration("output", interface.outputs[0])]
+    if "input" not in words:
+        inherited += [column_declaration("input", replace(each, gaps=())) for each in interface.features]
+    if MISSING.name in settings.written and MISSING.name not in words:
+        inherited.append(settings.written[MISSING.name])
+    model = kind.check(replace(statement, body=replace(body, statements=(*inherited, *body.statements))), scope)
+    if not isinstance(model, WrittenDefinition):
+        return None
+    if model.value.initial_state:
+        raise BadValue(f"`{name}` remembers earlier rows, so it can't be a member.")
+    if model.value.derivation:
+        raise BadValue(f"`{name}` computes its own inputs.", f"Move its `column`s into `{interface.name}`.")
+    return model.value.family, model.value.fitted

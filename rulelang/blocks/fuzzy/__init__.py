@@ -7,7 +7,9 @@ from rulelang.blocks.fuzzy import settings
 from rulelang.blocks.fuzzy.check import check_fuzzy
 from rulelang.blocks.fuzzy.terms import functions
 from rulelang.check.kinds import Kind
+from rulelang.check.scope import Scope
 from rulelang.check.settings import Setting
+from rulelang.syntax import tree
 
 _WRITTEN = {
     "block": settings.OF_BLOCK,
@@ -32,6 +34,12 @@ class _Settings(Mapping[str, Sequence[Setting[Any]]]):
         return len(_WRITTEN)
 
 
+def _check_member(declaration: tree.Declaration, scope: Scope) -> Any:
+    from rulelang.blocks.fuzzy.member import check_member
+
+    return check_member(declaration, scope)
+
+
 FUZZY = Kind(
     "Fuzzy variables and IF-THEN rules, written or learned: Mamdani, Larsen, Sugeno or Tsukamoto.",
     check_fuzzy,
@@ -39,4 +47,5 @@ FUZZY = Kind(
     functions,
     is_readable=True,
     listing="Rules",
+    check_member=_check_member,
 )

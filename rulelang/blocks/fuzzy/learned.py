@@ -15,7 +15,7 @@ from rulelang.check.settings import Setting, choice, constant, read_settings, va
 from rulelang.ir import accepts
 from rulelang.ir.declarations import Definition, Evaluator, Symbol
 from rulelang.ir.explanations import Probe, Reasons
-from rulelang.ir.types import NUMBER, BadValue, Type
+from rulelang.ir.types import NUMBER, Type
 from rulelang.stdlib.fuzzy.inference import infer
 from rulelang.stdlib.fuzzy.learning.anfis import Anfis
 from rulelang.stdlib.fuzzy.learning.clusters import ClusterRules
@@ -108,7 +108,10 @@ class _Systems(Family[FuzzyPredictor]):
         return fuzzy_reasons(system, lambda inputs: infer(system, fitted.prepared(inputs), {}), (), probe, notes)
 
     def statements(self, fitted: Fitted, arrays: Arrays) -> Sequence[tree.Statement]:
-        raise BadValue("A fuzzy block can be saved by itself, but not as a member of another block.")
+        return system_statements(self.predictor(fitted))
+
+
+SYSTEMS = _Systems()
 
 
 @dataclass(frozen=True)
@@ -169,4 +172,4 @@ def check_learned(declaration: tree.Declaration, scope: Scope) -> Definition | N
                     values_span(settings.written[name]),
                     f"With the rules written here, `{name}` must be at least {least}.",
                 )
-    return LearnedFuzzy(**vars(training.definition(_Systems(), _ALGORITHMS[word](**options))))
+    return LearnedFuzzy(**vars(training.definition(SYSTEMS, _ALGORITHMS[word](**options))))
