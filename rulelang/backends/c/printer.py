@@ -60,16 +60,16 @@ class FloatType:
     dtype: type[np.float32] | type[np.float64]
 
     def literal(self, value: float) -> str:
-        return self._literals([value])[0]
+        with np.errstate(over="ignore"):
+            text = str(self.dtype(value))
+        return _NOT_FINITE.get(text) or text + self.suffix
 
     def listed(self, values: Iterable[float]) -> str:
         """The lines of an array's initializer."""
-        return _wrapped(self._literals(values))
-
-    def _literals(self, values: Iterable[float]) -> list[str]:
-        with np.errstate(over="ignore"):
-            held = np.fromiter(values, float).astype(self.dtype)
-        return [_NOT_FINITE.get(text) or text + self.suffix for text in map(str, held)]
+        # A large table repeats its numbers, and writing one is slow. Their bits tell 0 from -0.
+        different, places = np.unique(np.fromiter(values, float).view(np.int64), return_inverse=True)
+        texts = list(map(self.literal, different.view(float).tolist()))
+        return _wrapped(map(texts.__getitem__, places.tolist()))
 
 
 def _wrapped(literals: Iterable[str]) -> str:

@@ -35,7 +35,7 @@ class _Reading:
     offset: float = 0.0
     steps: tuple[Node, ...] = ()
 
-    def input_at(self, value: float) -> float:
+    def input_at(self, value: Any) -> Any:
         return (value - self.offset) / self.gain
 
     def after(self, node: Node) -> "_Reading":
@@ -47,10 +47,10 @@ class _Reading:
             gain = -self.gain if node.operation is subtract and isinstance(node.operands[0], Constant) else self.gain
         return _Reading(self.place, gain, at_zero, (*self.steps, node))
 
-    def as_float(self, x: Any) -> float:
+    def as_float(self, x: Any) -> Any:
         for step in self.steps:
             x = _applied(step, x, np.float32)
-        return float(x)
+        return x
 
 
 def _applied(node: Node, x: float, real: type[np.floating[Any]]) -> Any:
@@ -99,28 +99,31 @@ class Thresholds:
                     return reading if 0 < abs(reading.gain) < np.inf else None
         return None
 
-    def _in_tables(self) -> Iterator[tuple[Lookup, int, _Reading]]:
-        """Each entry of a table that an input may exceed. Another table, read at the same index, chooses the input."""
+    def _in_tables(self) -> Iterator[tuple[Lookup, Any, _Reading]]:
+        """For each input, the entries of a table that it may exceed. A second table, at the same index, chooses it."""
         for node in (each for each in self._program.nodes() if each.operation is graph.less):
             match node.operands:
                 case Lookup() as cuts, Load(operands=(inputs, Lookup() as columns)) if (
                     columns.operands == cuts.operands
                 ):
-                    for entry, (column, cut) in enumerate(zip(columns.table.tolist(), cuts.table, strict=True)):
-                        if abs(cut) < NO_LIMIT and (reading := self._stored.get((inputs, column))):
-                            yield cuts, entry, reading
+                    for column in np.unique(columns.table).tolist():
+                        entries = np.flatnonzero((columns.table == column) & (abs(cuts.table) < NO_LIMIT))
+                        if len(entries) and (reading := self._stored.get((inputs, column))):
+                            yield cuts, entries, reading
 
     def round_tables(self) -> None:
         """Rounds each cut so that an input which is on it, or a hair above it as with `>= 5`, stays on its side."""
         tables: dict[Lookup, Any] = {}
-        for cuts, entry, reading in self._in_tables():
-            cut = reading.input_at(cuts.table[entry])
-            held = np.float32(cut)
-            if not reading.steps and 0 < _as_read(cut) - cut <= max(HAIR * abs(cut), np.finfo(float).tiny):
-                held = np.nextafter(held, np.float32(-np.inf))
+        for cuts, entries, reading in self._in_tables():
+            cut, places = np.unique(reading.input_at(cuts.table[entries]), return_inverse=True)
+            held = cut.astype(np.float32)
+            if not reading.steps:
+                excess = np.array(list(map(_as_read, cut))) - cut
+                is_above = (excess > 0) & (excess <= np.maximum(HAIR * abs(cut), np.finfo(float).tiny))
+                held = np.where(is_above, np.nextafter(held, np.float32(-np.inf)), held)
             if cuts not in tables:
                 tables[cuts] = cuts.table.copy()
-            tables[cuts][entry] = reading.as_float(held)
+            tables[cuts][entries] = reading.as_float(held)[places]
         for cuts, table in tables.items():
             cuts.table = table
 
@@ -159,8 +162,8 @@ class Thresholds:
 
     def _cuts_too_fine(self, interface: CInterface) -> Iterator[tuple[int, float]]:
         cuts: dict[int, set[float]] = defaultdict(set)
-        for table, entry, reading in self._in_tables():
-            cuts[reading.place].add(reading.input_at(float(table.table[entry])))
+        for table, entries, reading in self._in_tables():
+            cuts[reading.place].update(reading.input_at(table.table[entries]).tolist())
         learned = set(cuts)
         for node in self._program.nodes():
             for known, other in (node.operands, node.operands[::-1]) if node.operation in COMPARISONS else ():
@@ -170,11 +173,13 @@ class Thresholds:
             values = sorted(each for each in every if abs(each) < NO_LIMIT)
             spread = values[-1] - values[0] if values else 0.0
             is_date = place < len(interface.inputs) and interface.inputs[place].port.is_date
+            width = _width(interface, place)
             for value in values:
+                scale = SECOND / FLOAT_ACCURACY if is_date else spread
                 # A lone threshold gives no scale. In a tree its digits are those of the data, so all of them count.
-                alone = np.inf if not _is_typed(value) else 0.0 if place in learned else 1.0
-                scale = SECOND / FLOAT_ACCURACY if is_date else spread if spread > HAIR * abs(value) else alone
-                if _is_too_fine(value, _width(interface, place), scale):
+                if not is_date and spread <= HAIR * abs(value):
+                    scale = np.inf if not _is_typed(value) else 0.0 if place in learned else 1.0
+                if _is_too_fine(value, width, scale):
                     yield place, value
             for low, high in pairwise(filter(_is_typed, values)):
                 if high - low > HAIR * abs(high) + np.finfo(float).tiny and np.float32(low) == np.float32(high):
@@ -187,7 +192,10 @@ def _width(interface: CInterface, place: int) -> float | None:
 
 def _is_too_fine(value: float, width: float | None, scale: float) -> bool:
     """A declared range says how finely an input matters. Without one, at least its whole numbers do."""
-    loses_digits = abs(_as_read(value) - value) > HAIR * abs(value) + np.finfo(float).tiny
     if abs(value) > WHOLE_NUMBERS:
-        return bool(not width or (loses_digits and _is_typed(value)))
-    return bool(loses_digits and gap_at(value) > FLOAT_ACCURACY * (width or scale))
+        return bool(not width or (_loses_digits(value) and _is_typed(value)))
+    return gap_at(value) > FLOAT_ACCURACY * (width or scale) and _loses_digits(value)
+
+
+def _loses_digits(value: float) -> bool:
+    return bool(abs(_as_read(value) - value) > HAIR * abs(value) + np.finfo(float).tiny)

@@ -41,13 +41,13 @@ class Forest(Predictor):
 
         The splits are numbered first. A leaf's number is that of its answers, counted on from there.
         """
-        splits, (answers, rows) = (
-            np.flatnonzero(self.columns > LEAF),
-            np.unique(self.answers, axis=0, return_inverse=True),
-        )
-        numbers = len(splits) + rows.ravel()[np.where(self.columns > LEAF, 0, self.jumps)]
+        splits, order = np.flatnonzero(self.columns > LEAF), np.lexsort(self.answers.T[::-1])
+        rising, rows = self.answers[order], np.empty_like(order)
+        is_new = np.append(True, (rising[1:] != rising[:-1]).any(axis=1))
+        rows[order] = is_new.cumsum() - 1  # `unique` takes ten times as long over rows.
+        numbers = len(splits) + rows[np.where(self.columns > LEAF, 0, self.jumps)]
         numbers[splits] = np.arange(len(splits))
-        return splits, numbers, numbers[np.column_stack([splits + 1, self.jumps[splits]])], answers
+        return splits, numbers, numbers[np.column_stack([splits + 1, self.jumps[splits]])], rising[is_new]
 
     def predict(self, inputs: Sequence[Number]) -> Sequence[Number]:
         answers_of, count = self.by_tree(inputs), len(self.roots)

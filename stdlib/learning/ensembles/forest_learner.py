@@ -1,5 +1,6 @@
 """scikit-learn grows a random forest, and its arrays are lifted into a `Forest`."""
 
+import os
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,6 +22,7 @@ LEAST_SPREAD = 1e-3
 LARGEST = 1e30  # well within a float32
 NUMBER = -1
 ROWS_AT_ONCE = 200_000  # in all the trees that are grown between two notes of progress
+FEWEST_CELLS = 5000  # in a table, for its trees to repay threads
 FEWEST_KINDS = 10  # of rows, to score a forest without their copies
 LEAST_STEP = 1e-7  # scikit-learn never splits between values that are nearer
 MOST_MERGED = 0.01  # the share of a column's values that it may fail to tell apart
@@ -68,7 +70,8 @@ class RandomForest(Learner):
         numbers = grown.fit(*examples).estimators_[0].tree_.node_count * (4 + len(target.labels or [0]))
         hint = "Lower `trees` or `max_depth`, or raise `min_rows`."
         verify_size("The trees' bytes", 8 * numbers * self.trees, MOST_MODEL_BYTES, hint)
-        at_once = max(1, ROWS_AT_ONCE // len(table))
+        at_once = max(os.cpu_count() or 1, ROWS_AT_ONCE // len(table))
+        grown.set_params(n_jobs=-1 if design.values.size >= FEWEST_CELLS else 1)
         for count in counting("group of trees", range(1, self.trees, at_once)):
             grown.set_params(n_estimators=min(count + at_once, self.trees)).fit(*examples)
         trees = [each.tree_ for each in grown.estimators_]
