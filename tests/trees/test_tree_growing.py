@@ -14,6 +14,7 @@ from outside import skip_unless
 from rulelang.backends.engines import compile_program
 from rulelang.stdlib.data.table import Column, Table
 from rulelang.stdlib.graph import trace
+from rulelang.stdlib.learning.trees import pruning, rows, walk
 from rulelang.stdlib.learning.trees.learners import C45, ID3, RegressionTree
 from rulelang.stdlib.learning.trees.pruning import pessimistic_errors
 from rulelang.stdlib.learning.trees.tree import Leaf
@@ -57,8 +58,8 @@ def test_c45_grows_the_tree_of_j48(seed, missing, tmp_path):
     table = noisy(seed, 600, missing)
     lines = ["@relation noisy"]
     lines += [f"@attribute {c.name} {'{' + ','.join(c.labels) + '}' if c.labels else 'numeric'}" for c in table.columns]
-    rows = zip(*(column.decoded().astype(str) for column in table.columns), strict=True)
-    lines += ["@data", *(",".join("?" if cell in ("", "nan") else cell for cell in row) for row in rows)]
+    cells = zip(*(column.decoded().astype(str) for column in table.columns), strict=True)
+    lines += ["@data", *(",".join("?" if cell in ("", "nan") else cell for cell in row) for row in cells)]
     (tmp_path / "noisy.arff").write_text("\n".join(lines))
     command = ["java", "-cp", WEKA, "weka.classifiers.trees.J48", "-no-cv", "-t", tmp_path / "noisy.arff"]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
@@ -84,6 +85,18 @@ def test_a_weight_counts_as_that_many_rows(learner):
     repeated = fitted(learner, table.take(np.repeat(np.arange(len(table)), copies)))
     assert weighted.tree.leaf_count == repeated.tree.leaf_count > 5
     assert weighted.predict_table(table) == pytest.approx(repeated.predict_table(table), abs=1e-3)
+
+
+@pytest.mark.parametrize("learner", [C45(), RegressionTree()], ids=repr)
+def test_working_in_pieces_changes_nothing(learner, monkeypatch):
+    table = noisy(8, 120, 0.05)
+    if isinstance(learner, RegressionTree):
+        table = replace(table, columns=(*table.features, Column("y", table["y"].values)))
+    whole = fitted(learner, table).predict_table(table)
+    monkeypatch.setattr(rows, "ROWS_IN_PIECE", 30)
+    monkeypatch.setattr(pruning, "COSTS_AT_ONCE", 5000)
+    monkeypatch.setattr(walk, "LEAVES_AT_ONCE", 50)
+    assert np.array_equal(fitted(learner, table).predict_table(table), whole)
 
 
 def test_neither_the_units_nor_weights_that_sum_to_one_change_the_tree():

@@ -219,4 +219,4 @@ def decoded(port: Port, codes: NDArray[np.float64]) -> NDArray[Any]:
         return np.where(np.isnan(codes), np.array(None), codes > 0.5) if np.isnan(codes).any() else codes > 0.5
     if port.labels is None:
         return codes
-    return np.take(np.array([*port.labels, None], dtype=object), np.nan_to_num(codes, nan=-1).astype(int))
+    return np.take(np.array([*port.labels, None], dtype=object), np.fmax(codes, -1).astype(int))

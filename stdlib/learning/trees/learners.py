@@ -24,7 +24,7 @@ from rulelang.stdlib.learning.trees.pruning import (
 from rulelang.stdlib.learning.trees.rows import Draft, Floats, NodeRows, TreeExamples
 from rulelang.stdlib.learning.trees.splits import Splitter
 from rulelang.stdlib.learning.trees.tree import Leaf, Split, SplitTest, Tree
-from rulelang.stdlib.learning.trees.walk import TreeWalk, outputs_of_rows
+from rulelang.stdlib.learning.trees.walk import TreeWalk
 
 COUNT_DECIMALS = 4  # keeps a saved tree readable; it is rounded here so that both give the same answers
 
@@ -42,7 +42,9 @@ class TreePredictor(Predictor):
         return self._walk.outputs_for(inputs)
 
     def predict_table(self, table: Table) -> Floats:
-        return outputs_of_rows(self.tree, [column.values for column in table.features], len(table))
+        return self._walk.outputs_of_rows(
+            np.array([x.values for x in table.features]).reshape(len(table.features), len(table)).T
+        )
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,18 +23,6 @@ class SplitTest:
     @property
     def branch_count(self) -> int:
         return max(self.routes) + 1
-
-    def part(self, values: NDArray[np.float64]) -> list[NDArray[np.intp]]:
-        """For each branch, the places of the values that take it, rising. None may be missing."""
-        if self.routes == (0, 1):
-            is_above = values > (self.cuts[0] if self.cuts else 0)
-            return [(~is_above).nonzero()[0], is_above.nonzero()[0]]
-        branches = np.take(
-            self.routes, values.astype(np.intp) if self.cuts is None else np.searchsorted(self.cuts, values)
-        )
-        ends = np.bincount(branches, minlength=self.branch_count).cumsum().tolist()
-        order = branches.argsort(kind="stable")
-        return [order[start:end] for start, end in pairwise([0, *ends])]
 
 
 @dataclass(frozen=True)
@@ -67,29 +54,35 @@ class Tree:
         return [(place, node) for place, node in enumerate(self.nodes) if isinstance(node, Split)]
 
     @cached_property
+    def _levels(self) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+        """For each depth below the root: the nodes' parents, and the nodes."""
+        branches, levels, places = {place: split.children for place, split in self.splits()}, [], [0]
+        while parents := [place for place in places for _ in branches.get(place, ())]:
+            places = [child for place in places for child in branches.get(place, ())]
+            levels.append((np.array(parents), np.array(places)))
+        return levels
+
+    @property
     def depth(self) -> int:
         """The most splits on the way to a leaf."""
-        depths = np.zeros(len(self.nodes), int)
-        for place, split in self.splits():
-            depths[list(split.children)] = depths[place] + 1
-        return int(depths.max())
+        return len(self._levels)
 
     @cached_property
     def counts(self) -> NDArray[np.float64]:
         """For each node, the sum of its leaves' counts."""
         nothing = (0.0,) * max(1, self.class_count)
-        counts = np.array([node.counts if isinstance(node, Leaf) else nothing for node in self.nodes])
-        for place, split in reversed(self.splits()):
-            counts[place] = counts[list(split.children)].sum(axis=0)
+        counts = np.array([node.counts if isinstance(node, Leaf) else nothing for node in self.nodes], float)
+        for parents, children in reversed(self._levels):
+            np.add.at(counts, parents, counts[children])
         return counts
 
     @cached_property
     def shares(self) -> NDArray[np.float64]:
         """For each node, the part of its parent's rows that came to it."""
         weights, shares = self.counts.sum(axis=1), np.ones(len(self.nodes))
-        for place, split in self.splits():
-            children = list(split.children)
-            shares[children] = weights[children] / weights[place] if weights[place] else 1 / len(children)
+        for parents, children in self._levels:
+            even = 1 / np.bincount(parents)[parents]
+            shares[children] = np.divide(weights[children], weights[parents], out=even, where=weights[parents] != 0)
         return shares
 
     @cached_property
@@ -98,17 +91,14 @@ class Tree:
 
         A leaf that no row came to has its parent's probabilities, if they agree with its answer.
         """
+        is_leaf = np.array([[isinstance(node, Leaf)] for node in self.nodes])
+        answers = np.array([[node.answer if isinstance(node, Leaf) else 0.0] for node in self.nodes], float)
+        if not self.class_count:
+            return answers
         counts = self.counts.copy()
-        for place, split in self.splits():
-            counts[[child for child in split.children if not counts[child].any()]] = counts[place]
-        outputs = np.zeros_like(counts)
-        for place, node in enumerate(self.nodes):
-            if isinstance(node, Split):
-                continue
-            if not self.class_count:
-                outputs[place] = node.answer
-            elif counts[place].any() and counts[place].argmax() == node.answer:
-                outputs[place] = counts[place] / counts[place].sum()
-            else:
-                outputs[place, int(node.answer)] = 1.0
-        return outputs
+        for parents, children in self._levels:
+            is_empty = ~counts[children].any(axis=1)
+            counts[children[is_empty]] = counts[parents[is_empty]]
+        sums, certain = counts.sum(axis=1, keepdims=True), (is_leaf & (answers == np.arange(self.class_count))) * 1.0
+        agrees = is_leaf & (sums > 0) & (counts.argmax(axis=1, keepdims=True) == answers)
+        return np.asarray(np.divide(counts, sums, out=certain, where=agrees))

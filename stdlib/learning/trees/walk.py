@@ -1,11 +1,12 @@
 """A tree's prediction as tables and two loops, so that the traced graph does not grow with the tree."""
 
 import math
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import chain, pairwise, zip_longest
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rulelang.stdlib.graph import (
     Buffer,
@@ -15,43 +16,47 @@ from rulelang.stdlib.graph import (
     is_nan,
     less_equal,
     loop,
-    negation,
     select,
     total,
+    when,
 )
 from rulelang.stdlib.graph.unrolling import IS_WRITTEN_OUT
-from rulelang.stdlib.learning.trees.tree import Split, Tree
+from rulelang.stdlib.learning.trees.rows import Floats, Indexes, runs, sums
+from rulelang.stdlib.learning.trees.tree import Tree
 
 NONE = -1.0
+LEAVES_AT_ONCE = 2_000_000  # that the rows of one piece of a table may come to
 
 
 class TreeWalk:
-    """Each table has an entry for each node, but `destinations`, which has one for each segment of each split."""
+    """On its way down, a case is at a *stage*: a split's number, or their count plus the node where it has stopped.
+
+    Each split has a run of `destinations`: the stage for a missing value, and then one for each segment.
+    """
 
     def __init__(self, tree: Tree) -> None:
-        splits, self.size, self.depth = tree.splits(), len(tree.nodes), tree.depth
-        self._splits = splits
-        column, first_child, sibling, start = np.full((4, self.size), NONE)
-        cuts = np.full((max((len(split.test.cuts or ()) for _, split in splits), default=0), self.size), math.inf)
-        is_labelled = np.zeros(self.size)
-        destinations = [NONE]
-        for place, split in splits:
-            test = split.test
-            column[place], first_child[place], start[place] = test.column, split.children[0], len(destinations)
-            is_labelled[place] = test.cuts is None
-            cuts[: len(test.cuts or ()), place] = test.cuts or ()
-            destinations += [split.children[branch] for branch in test.routes]
+        self._splits, self.size, self.depth = tree.splits(), len(tree.nodes), tree.depth
+        self.stopped, tests = len(self._splits), [split.test for _, split in self._splits]
+        stages = list(range(self.stopped, self.stopped + self.size))
+        for number, (place, _) in enumerate(self._splits):
+            stages[place] = number
+        first_child, sibling, destinations = [NONE] * self.size, [NONE] * self.size, []
+        for place, split in self._splits:
+            first_child[place] = split.children[0]
+            destinations += [self.stopped + place, *(stages[split.children[branch]] for branch in split.test.routes)]
             for child, following in pairwise(split.children):
                 sibling[child] = following
-        self.column, self.first_child, self.sibling, self.start = map(
-            LookupTable, (column, first_child, sibling, start)
+        self.stage, self.first_child, self.sibling, self.destinations = map(
+            LookupTable, (stages, first_child, sibling, destinations)
         )
-        self.is_labelled, self.destinations, self.share = (
-            LookupTable(is_labelled),
-            LookupTable(destinations),
-            LookupTable(tree.shares),
+        self.column, self.is_labelled = (
+            LookupTable([x.column for x in tests]),
+            LookupTable([x.cuts is None for x in tests]),
         )
-        self.cuts, self.outputs = [LookupTable(each) for each in cuts], [LookupTable(each) for each in tree.outputs.T]
+        self.start = LookupTable(np.cumsum([0, *(1 + len(each.routes) for each in tests[:-1])]))
+        self._is_binary = all(len(each.routes) == 2 for each in tests)
+        self.cuts = list(map(LookupTable, zip_longest(*(each.cuts or () for each in tests), fillvalue=math.inf)))
+        self.share, self.outputs = LookupTable(tree.shares), [LookupTable(each) for each in tree.outputs.T]
 
     def outputs_for(self, inputs: Sequence[Number]) -> Sequence[Number]:
         """The leaves' outputs, weighted by the share of the case that comes to each. This must be traced.
@@ -67,28 +72,27 @@ class TreeWalk:
         values = indexable(inputs)
         waiting, parent_shares = Buffer(self.depth), Buffer(self.depth)
 
-        def descend(_: Number, node: Number, __: Number) -> Sequence[Number]:
-            value = values[self.column[node]]
-            stops = (self.column[node] < 0) | is_nan(value)
-            return select(stops, node, self._child(node, value)), select(stops, 0.0, 1.0)
+        def descend(_: Number, stage: Number) -> Sequence[Number]:
+            return [self._next(stage, values[self.column[stage]], LookupTable.__getitem__)]
 
-        def step(_: Number, node: Number, share: Number, height: Number, *sums: Number) -> Sequence[Number]:
-            node = loop(self.depth, descend, [node, 1.0], lambda _, __, goes_on: goes_on > 0)[0]
-            is_leaf = self.column[node] < 0
+        def next_branch(node: Number, share: Number, height: Number) -> Sequence[Number]:
+            is_leaf = self.first_child[node] < 0
             height = select(is_leaf, height - 1, height)
-            branch = select(is_leaf, select(height < 0, NONE, waiting[height]), self.first_child[node])
-            parent_share = select(is_leaf, parent_shares[height], share)
-            has_more = negation(height < 0) & (self.sibling[branch] >= 0)
+            branch = select(is_leaf, waiting[height], self.first_child[node])
+            parent_share, has_more = select(is_leaf, parent_shares[height], share), self.sibling[branch] >= 0
             waiting.store(height, self.sibling[branch], has_more)
             parent_shares.store(height, parent_share, has_more)
+            return self.stage[branch], parent_share * self.share[branch], select(has_more, height + 1, height)
+
+        def step(_: Number, stage: Number, share: Number, height: Number, *totals: Number) -> Sequence[Number]:
+            node = loop(self.depth, descend, [stage], lambda _, stage: stage < self.stopped)[0] - self.stopped
+            goes_on = (self.first_child[node] >= 0) | (height > 0)
             return (
-                branch,
-                parent_share * self.share[branch],
-                select(has_more, height + 1, height),
-                *(so_far + share * output[node] for so_far, output in zip(sums, self.outputs, strict=True)),
+                *when(goes_on, lambda: next_branch(node, share, height), NONE, 0.0, 0.0),
+                *(so_far + share * output[node] for so_far, output in zip(totals, self.outputs, strict=True)),
             )
 
-        return loop(self.size, step, [0.0, 1.0, 0.0, *[0.0] * len(self.outputs)], lambda _, node, *__: node >= 0)[3:]
+        return loop(self.size, step, [0.0, 1.0, 0.0, *[0.0] * len(self.outputs)], lambda _, stage, *__: stage >= 0)[3:]
 
     def _leaf(self, inputs: Sequence[Number]) -> Number:
         reached: list[Number] = [float(place) for place in range(self.size)]
@@ -100,26 +104,43 @@ class TreeWalk:
             reached[place] = found
         return reached[0]
 
-    def _child(self, node: Number, value: Number) -> Number:
-        exceeded = total(select(value > cut[node], 1.0, 0.0) for cut in self.cuts)
-        segment = select(self.is_labelled[node] > 0, value, exceeded) if self.is_labelled.values.any() else exceeded
-        return self.destinations[self.start[node] + segment]
+    def _next(self, stage: Any, value: Any, read: Callable[[LookupTable, Any], Any]) -> Any:
+        """For one traced case, or for arrays of them."""
+        segment = total(select(value > read(cut, stage), 1.0, 0.0) for cut in self.cuts)
+        if self.is_labelled.values.any():
+            segment = select(read(self.is_labelled, stage) > 0, value, segment)
+        start = 3 * stage if self._is_binary else read(self.start, stage)
+        return read(self.destinations, start + select(is_nan(value), 0.0, 1.0 + segment))
 
+    def outputs_of_rows(self, values: Floats) -> Floats:
+        """As `outputs_for` each row, but without compiling: an evaluation asks each of many trees just once."""
+        most_leaves = np.where(np.isnan(values).any(axis=1), self.size - self.stopped, 1)
+        firsts = np.unique(most_leaves.cumsum() // LEAVES_AT_ONCE, return_index=True)[1]
+        return np.vstack([self._outputs_of_piece(each) for each in np.split(values, firsts[1:])])
 
-def outputs_of_rows(tree: Tree, columns: Sequence[NDArray[np.float64]], count: int) -> NDArray[np.float64]:
-    """What `TreeWalk` gives for each row, without compiling: an evaluation asks each of many trees just once."""
-    outputs = np.zeros((count, tree.outputs.shape[1]))
-    pending = [(0, np.arange(count), np.ones(count))]
-    while pending:
-        place, rows, shares = pending.pop()
-        node = tree.nodes[place]
-        if not isinstance(node, Split):
-            outputs[rows] += shares[:, None] * tree.outputs[place]
-            continue
-        values = columns[node.test.column][rows]
-        missing, known = np.flatnonzero(np.isnan(values)), np.flatnonzero(~np.isnan(values))
-        for child, part in reversed(list(zip(node.children, node.test.part(values[known]), strict=True))):
-            if len(part) or (len(missing) and tree.shares[child]):
-                own, shared = shares[known[part]], shares[missing] * tree.shares[child]
-                pending.append((child, rows[np.concatenate([known[part], missing])], np.concatenate([own, shared])))
-    return outputs
+    def _outputs_of_piece(self, values: Floats) -> Floats:
+        """A row that goes down several branches has its copies side by side, so they add up in the traced order."""
+
+        def read(table: LookupTable, indexes: Any) -> Any:
+            return table.values[np.asarray(indexes, np.intp)]
+
+        rows, shares = np.arange(len(values)), np.ones(len(values))
+        stages = np.full(len(values), self.stage[0])
+        while len(moving := np.flatnonzero(stages < self.stopped)):
+            at = stages[moving].astype(np.intp)
+            tested = values[rows[moving], read(self.column, at).astype(np.intp)]
+            stages[moving] = self._next(at, tested, read)
+            if len(gaps := np.flatnonzero(np.isnan(tested))):
+                starts, children = self._children
+                copies, first = np.ones(len(rows), np.intp), starts[at[gaps]]
+                copies[moving[gaps]] = counts = starts[at[gaps] + 1] - first
+                places, branches = runs((copies.cumsum() - copies)[moving[gaps]], counts), children[runs(first, counts)]
+                rows, shares, stages = (each.repeat(copies) for each in (rows, shares, stages))
+                stages[places], shares[places] = read(self.stage, branches), shares[places] * read(self.share, branches)
+        return np.transpose([sums(rows, shares * read(x, stages - self.stopped), len(values)) for x in self.outputs])
+
+    @cached_property
+    def _children(self) -> tuple[Indexes, Indexes]:
+        """Where each split's children start, in a list of them all."""
+        children = [split.children for _, split in self._splits]
+        return np.cumsum([0, *map(len, children)]), np.fromiter(chain(*children), np.intp)
