@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rulelang.stdlib.data.table import Table
-from rulelang.stdlib.graph import Buffer, LookupTable, Number, Truth, divide, fold, maximum, minimum, select, total
+from rulelang.stdlib.graph import Buffer, LookupTable, Number, divide, fold, maximum, minimum, select, total
 from rulelang.stdlib.learning import Learner, Predictor, Step
 from rulelang.stdlib.learning.classifiers.search import Array, NeighbourSearch
 from rulelang.stdlib.learning.learner import feature_rows
@@ -54,14 +54,14 @@ class Neighbours(Predictor):
         answers, counts = LookupTable(self.answers), LookupTable(self.counts)
         sums, nearest = Buffer(self.classes or 2), Buffer(self.classes or 1, np.inf)
 
-        def visit(case: Number, distance: Number, is_neighbour: Truth) -> None:
+        def visit(case: Number, distance: Number) -> None:
             vote, answer = self.vote(counts[case], distance), answers[case]
             if self.classes:
-                sums.store(answer, sums[answer] + vote, is_neighbour)
-                nearest.store(answer, minimum(nearest[answer], distance), is_neighbour)
+                sums.store(answer, sums[answer] + vote)
+                nearest.store(answer, minimum(nearest[answer], distance))
             else:
-                sums.store(0, sums[0] + vote * answer, is_neighbour)
-                sums.store(1, sums[1] + vote, is_neighbour)
+                sums.store(0, sums[0] + vote * answer)
+                sums.store(1, sums[1] + vote)
 
         farthest = self.search.trace(inputs, visit)
         if not self.classes:

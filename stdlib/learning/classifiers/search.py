@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,13 +19,17 @@ from rulelang.stdlib.graph import (
     minimum,
     select,
     sqrt,
+    times,
     total,
+    when,
 )
 
 Array = NDArray[np.float64]
 Indexes = NDArray[np.intp]
 
 MOST_IN_LEAF = 48
+FIRST_TRIED = 4  # cases around the point for each neighbour, to bound the search
+LEVELS_AT_ONCE = 3  # that the search goes down in one loop
 PAIRS_AT_ONCE = 100_000
 FEWEST_PAIRS_FOR_INDEX = 10_000_000  # with fewer, importing SciPy takes longer than trying them all
 
@@ -33,10 +37,6 @@ FEWEST_PAIRS_FOR_INDEX = 10_000_000  # with fewer, importing SciPy takes longer 
 def _reach(cost: Any) -> Any:
     """Costs that differ only by rounding are a tie."""
     return cost * (1 + 1e-9)
-
-
-def _when(condition: Truth, work: Callable[..., Sequence[Number]], *state: Number) -> Sequence[Number]:
-    return loop(1, lambda _, *values: work(*values), state, lambda *_: condition)
 
 
 @dataclass(frozen=True)
@@ -84,8 +84,12 @@ class NeighbourSearch:
     def _tree(self) -> _Tree:
         return _Tree.of(self.cases)
 
-    def trace(self, point: Sequence[Number], visit: Callable[[Number, Number, Truth], None]) -> Number:
-        """Traces `visit(case, distance, is_neighbour)` for at least every neighbour. Gives the farthest's distance."""
+    def trace(self, point: Sequence[Number], visit: Callable[[Number, Number], None]) -> Number:
+        """Traces `visit(case, distance)` for each neighbour. Gives the farthest's distance.
+
+        The leaves around the point come first, and then all that are near enough, in one fixed order. So the rows of
+        a batch read the same case at the same time.
+        """
         tree, presences = self._tree, [select(is_nan(x), 0.0, 1.0) for x in point]
         point = [select(is_nan(x), 0.0, x) for x in point]
         order, starts = LookupTable(tree.order), LookupTable(tree.starts)
@@ -95,8 +99,8 @@ class NeighbourSearch:
         )
         leaves = 1 << tree.depth
         best = Buffer(self.k, np.inf)  # the lowest costs so far, rising
-        waiting, bounds = Buffer(tree.depth + 2, 1.0), Buffer(tree.depth + 2)  # a stack of nodes, and their least costs
-        useful = Buffer(leaves)  # the leaves that may hold a neighbour
+        # The leaves that may hold a neighbour, each with its lowest cost.
+        useful, lowest = Buffer(leaves, None), Buffer(leaves, None)
 
         def each_case(leaf: Number, step: Callable[[Number, Number, Number], Number], initial: Number) -> Number:
             first, end = starts[leaf], starts[leaf + 1]
@@ -107,48 +111,56 @@ class NeighbourSearch:
 
             return loop(MOST_IN_LEAF, measure, [initial], lambda offset, _: first + offset < end)[0]
 
-        def insert(place: Number, cost: Number) -> list[Number]:
-            held = best[place]
-            best.store(place, minimum(held, cost))
-            return [maximum(held, cost)]
-
         def rank(_: Number, cost: Number, least: Number) -> Number:
-            improves = cost < best[self.k - 1]
-            loop(self.k, insert, [cost], lambda *_: improves)
+            def insert(turn: Number, _: Truth) -> list[Truth]:
+                place = self.k - 1 - turn
+                before = select(place > 0, best[place - 1], 0.0)
+                best.store(place, maximum(before, cost))
+                return [cost < before]
+
+            loop(self.k, insert, [cost < best[self.k - 1]], lambda _, goes_on: goes_on)
             return minimum(cost, least)
 
         def scan(leaf: Number, found: Number) -> list[Number]:
             least = each_case(leaf, rank, np.inf)
             useful.store(found, leaf)
+            lowest.store(found, least)
             return [found + select(least <= _reach(best[self.k - 1]), 1.0, 0.0)]
 
         def bound(node: Number) -> Number:
             outside = (maximum(low[node] - x, x - high[node]) for x, low, high in zip(point, lows, highs, strict=True))
             return self._cost([maximum(each, 0.0) for each in outside], presences)
 
-        def branch(node: Number, top: Number) -> list[Number]:
-            left, right = bound(2 * node), bound(2 * node + 1)
-            nearer = select(right < left, 1.0, 0.0)
-            waiting.store(top, 2 * node + 1 - nearer)
-            bounds.store(top, maximum(left, right))
-            waiting.store(top + 1, 2 * node + nearer)
-            bounds.store(top + 1, minimum(left, right))
-            return [top + 2]
+        def nearer_child(_: Number, node: Number) -> list[Number]:
+            return [2 * node + select(bound(2 * node + 1) < bound(2 * node), 1.0, 0.0)]
 
-        def descend(_: Number, height: Number, found: Number) -> list[Number]:
-            node, is_near = waiting[height - 1], bounds[height - 1] <= _reach(best[self.k - 1])
-            return [
-                *_when(is_near & (node < leaves), partial(branch, node), height - 1),
-                *_when(is_near & (node >= leaves), partial(scan, node - leaves), found),
-            ]
+        def search(node: Number, height: int, found: Number) -> Sequence[Number]:
+            """Of the leaves this many levels below the node."""
+            if not height:
+                return when((node < own) | (node >= own + near), lambda: scan(node - leaves, found), found)
+            levels = (height - 1) % LEVELS_AT_ONCE + 1
+
+            def descend(index: Number, found: Number) -> Sequence[Number]:
+                below = 2**levels * node + index
+                return when(
+                    bound(below) <= _reach(best[self.k - 1]), lambda: search(below, height - levels, found), found
+                )
+
+            return loop(2**levels, descend, [found])
 
         def report(place: Number, cost: Number, reach: Number) -> Number:
-            visit(order[place], self._distance(cost), cost <= reach)
+            when(cost <= reach, lambda: visit(order[place], self._distance(cost)))
             return reach
 
-        _, found = loop(2 * leaves, descend, [1.0, 0.0], lambda _, height, __: height > 0)
+        def review(at: Number) -> None:
+            when(lowest[at] <= _reach(last), lambda: [each_case(useful[at], report, _reach(last))], 0.0)
+
+        rise = min(tree.depth, (FIRST_TRIED * self.k // MOST_IN_LEAF).bit_length())
+        near = 2**rise
+        own = near * loop(tree.depth - rise, nearer_child, [1.0])[0]
+        [found] = search(1.0, tree.depth, *loop(near, lambda at, found: scan(own + at - leaves, found), [0.0]))
         last = best[self.k - 1]
-        loop(leaves, lambda at, reach: [each_case(useful[at], report, reach)], [_reach(last)], lambda at, _: at < found)
+        times(found, leaves, review)
         farthest: Number = self._distance(last)
         return farthest
 
