@@ -28,7 +28,7 @@ DEEPEST_EXPRESSION = limit(200, "nested operations, as in a chain of `else if`, 
 DEEPEST_USE = limit(50, "files that `use` each other in one chain")
 MOST_ELEMENTS = limit(50_000_000, "elements of a vector or matrix; a simulation's steps times its signals")
 MOST_BYTES = limit(2_500_000_000, "bytes of the vectors and matrices that a model holds at once")
-MOST_OPERATIONS = limit(1_000_000, "operations in one call of a `def`, with all that it calls")
+MOST_OPERATIONS = limit(1_000_000, "operations in one call of a `def`, or in a loop, whose first turns foretell them")
 MOST_NODES = limit(2_000_000, "operations in a compiled block")
 MOST_SORTED = limit(20_000, "elements that a compiled block sorts")
 MOST_ERRORS = limit(200, "messages from one check")
@@ -77,6 +77,7 @@ MOST_LOOSE = limit(600, "its variables, if it has a product or an `or` over wide
 
 table("systems")
 MOST_STATES = limit(5000, "numbers of state in a system, with those of its calls. A `delay` has fewer periods")
+MOST_MODES = limit(1000, "labels of one state")
 MOST_TIMER_STEPS = limit(16_000_000, "periods that a timer such as `held` counts, which a C `float` still does exactly")
 MOST_FITTED = limit(100, "numbers to fit in a system's own equations")
 MOST_FITTED_STATES = limit(40, "numbers of state in a system that runs over a log")

@@ -36,11 +36,14 @@ def spending() -> AbstractContextManager[None]:
     return counting_operations(0) if _SPENT.get() is None else nullcontext()
 
 
-def spend(operations: int) -> None:
-    if (spent := _SPENT.get()) is not None:
-        if spent > MOST_OPERATIONS:
-            raise BadValue(f"One call of a `def`, or one loop, may take at most {MOST_OPERATIONS:,} operations.")
-        _SPENT.set(spent + operations)
+def spend(operations: int) -> int:
+    """Gives how many have been counted."""
+    if (spent := _SPENT.get()) is None:
+        return 0
+    if spent > MOST_OPERATIONS:
+        raise BadValue(f"One call of a `def`, or one loop, may take at most {MOST_OPERATIONS:,} operations.")
+    _SPENT.set(spent + operations)
+    return spent + operations
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ Each quantity's values are cut into cells in which no comparison changes, and a 
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import and_, or_
 from typing import NamedTuple, TypeAlias
 
 from rulelang.stdlib.limits import MOST_RULE_TESTS
@@ -32,6 +34,17 @@ def opposite(claim: Claim) -> Claim:
     if isinstance(claim, Within):
         return Within(claim.quantity, ~claim.cells)
     return Junction(not claim.is_any, tuple(map(opposite, claim.parts)))
+
+
+def extents(claim: Claim) -> Cells:
+    """For each quantity that it reads, cells outside of which it surely fails."""
+    if isinstance(claim, Within):
+        return {claim.quantity: claim.cells}
+    parts = list(map(extents, claim.parts))
+    return {
+        quantity: reduce(or_ if claim.is_any else and_, (each.get(quantity, ~0) for each in parts))
+        for quantity in set[Hashable]().union(*parts)
+    }
 
 
 class TooHard(Exception):

@@ -40,6 +40,16 @@ REFUSED = {
     ),
     "chain": (lines(500, "const c{n} = c{next}") + "const c500 = 1", "too long a chain"),
     "self_application": ("def call(f) = f(f)\nconst x = call(call)", "go too deep"),
+    "fold": (
+        "def f(a, b) = " + "1 + " * 99 + "a\nconst x = fold(f, 0, indexes(1e4))",
+        "A loop may take at most 1,000,000",
+    ),
+    "loops_in_a_loop": (
+        "def f(n) = [[i + j + 1 + 2 + 3 for j in indexes(n)] for i in indexes(n)]\nconst x = f(500)",
+        "A loop may take at most 1,000,000",
+    ),
+    "long_rows": ("const m = [ones(1e6) + i for i in indexes(5000)]", "would have 5,000,000,000"),
+    "modes": (f"system s {{ state m in {{{', '.join(map(str, range(1001)))}}} = 0 }}", "has 1,001 labels"),
     "linspace": ("const v = linspace(0, 1, 1e12)", "from 0 to 50,000,000"),
     "picked_rows": ("const m = [ones(1e4)][zeros(1e4)]", "at most 50,000,000 elements"),
     "picked_labels": (f"const v = [{LONG}][zeros(1e5)]", "2.5 GB"),

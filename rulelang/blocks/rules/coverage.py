@@ -6,9 +6,10 @@ take any value. So a rule that is reported is surely dead, while a gap that rest
 
 import math
 from bisect import bisect_left
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -22,7 +23,7 @@ from rulelang.ir.display import date_text
 from rulelang.ir.types import BadValue
 from rulelang.ir.values import RangeValue, plain
 from rulelang.stdlib.digits import significant
-from rulelang.stdlib.rules.reachability import Claim, Junction, Solver, TooHard, Within, opposite
+from rulelang.stdlib.rules.reachability import Cells, Claim, Junction, Solver, TooHard, Within, extents, opposite
 from rulelang.support.wording import number_text
 from rulelang.syntax.words import normal, write_name
 
@@ -82,6 +83,10 @@ class Coverage:
         for each in variables:
             cuts = each.range or range(2 if each.is_truth else len(each.labels or ()))
             self._axes[normal(each.name)] = _Axis(each, each.is_truth, [*map(float, cuts)], list(each.labels or ()))
+        self._givers: dict[str, list[int]] = {}  # the places of the rules that conclude each name
+        for place, rule in enumerate(rules):
+            for name in rule.conclusions:
+                self._givers.setdefault(name, []).append(place)
         self._claims()  # The cells are known only once every cut has been met.
         self._applies = self._claims()
         self._fails = list(map(opposite, self._applies))
@@ -111,14 +116,29 @@ class Coverage:
                 found[axis.variable.name] = (low - margin, high + margin)
         return found
 
-    def may_answer(self, place: int, name: str, among: Mapping[str, Collection[str]]) -> bool:
-        """Whether this rule can be the first to give a name, while some variables have one of these labels."""
-        known = [Junction(True, tuple(self._within(key, "==", x) for x in labels)) for key, labels in among.items()]
-        earlier = (self._fails[each] for each in self._concluding(name, place))
-        return self._solver.example([*earlier, self._applies[place], *known]) is not None
+    def answering(self, name: str, label: str, among: Mapping[str, Collection[str]]) -> Iterator[int]:
+        """The rules that can be the first to give a name that has this label, while others have one of theirs."""
+        own = self._among(name, [label])
+        # Most rules are about other labels, and then they neither apply nor hide a later one.
+        places = [each for each in self._givers.get(name, ()) if self._extents[each].get(name, ~0) & own.cells]
+        read = {quantity for each in places for quantity in self._extents[each]}
+        known = [own, *(self._among(key, labels) for key, labels in among.items() if key in read and key != name)]
+        for at, place in enumerate(places):
+            earlier = (self._fails[each] for each in places[:at])
+            if self._solver.example([*earlier, self._applies[place], *known]) is not None:
+                yield place
+
+    @cached_property
+    def _extents(self) -> list[Cells]:
+        return list(map(extents, self._applies))
+
+    def _among(self, name: str, labels: Collection[str]) -> Within:
+        axis = self._axes[name]
+        return Within(name, sum(axis.cells("==", place) for place, each in enumerate(axis.labels) if each in labels))
 
     def _concluding(self, name: str, before: int) -> tuple[int, ...]:
-        return tuple(place for place in range(before) if name in self._rules[place].conclusions)
+        places = self._givers.get(name, [])
+        return tuple(places[: bisect_left(places, before)])
 
     def _verify_applies(self, place: int) -> None:
         rule, claim, solver = self._rules[place], self._applies[place], self._solver

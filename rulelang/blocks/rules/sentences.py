@@ -83,6 +83,7 @@ class SentenceReader:
 
     def __init__(self, read: Sequence[Variable], concluded: Sequence[Variable], scope: Scope) -> None:
         self.read = {normal(each.name): each for each in read}
+        self.optional = {name: each for name, each in self.read.items() if each.is_optional}
         self.concluded = {normal(each.name): each for each in concluded}
         names = {name: each.type for name, each in self.read.items()}
         self.scope = scope.with_names(names | {each.gap: TRUTH for each in read if each.is_optional})
@@ -132,7 +133,7 @@ class SentenceReader:
     def needs(self, expression: ir.Expression) -> list[Variable]:
         """The optional variables that it reads without asking whether they are missing."""
         read = expression.locals_read()
-        return [each for name, each in self.read.items() if each.is_optional and name in read and each.gap not in read]
+        return [each for name, each in self.optional.items() if name in read and each.gap not in read]
 
     def _checked(self, written: tree.Expression, sort: Accepts[Any], what: str) -> ir.Expression:
         for name in _names(written):
@@ -154,8 +155,8 @@ class SentenceReader:
         read = {each.text for each in _names(plain)}
         guards: list[tree.Expression] = [
             _denial(tree.Name(each.gap, span=span))
-            for name, each in self.read.items()
-            if name in read and each.is_optional and each.gap not in read
+            for name, each in self.optional.items()
+            if name in read and each.gap not in read
         ]
         return replace(tree.joined("and", [*guards, _denial(plain) if is_denied else plain]), span=span)
 

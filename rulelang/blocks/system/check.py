@@ -21,6 +21,7 @@ from rulelang.ir import expressions as ir
 from rulelang.ir.blocks import callable_type, ports_of
 from rulelang.ir.types import ANY, NUMBER, TRUTH, VECTOR, Signature, Type
 from rulelang.stdlib.control.signals import whole_steps
+from rulelang.stdlib.limits import MOST_MODES, MOST_STATES
 from rulelang.support.source import Span
 from rulelang.support.wording import number_text
 from rulelang.syntax import tree
@@ -37,7 +38,10 @@ def check_system(declaration: tree.Declaration, scope: Scope) -> SystemDefinitio
     if copied := settings[known.COPY]:
         copy = check_copy(declaration, copied, settings, scope)
         return copy and _sized(copy, copy.sizes)
-    definition = _System(declaration, settings, scope).definition()
+    system = _System(declaration, settings, scope)
+    if system.is_too_large():
+        return None
+    definition = system.definition()
     owner = scope.owner
     if owner and not (owner.has_errors or owner.needs_job) and owner.cost <= MOST_REHEARSED:
         with scope.reporting(declaration.name.span):
@@ -100,6 +104,20 @@ class _System:
                     "A system has `input`, `output`, `param`, `state`, `x = ...`, `x' = ...`, `next x = ...` and rules."
                 )
                 scope.misplaced(statement, "in a system", _KEYWORDS, hint)
+
+    def is_too_large(self) -> bool:
+        """Reports what a count shows, before the rules take seconds to check."""
+        states = self.declared["state"].values()
+        if len(states) > MOST_STATES:
+            message = f"`{self.name.text}` has {len(states):,} states. The most is {MOST_STATES:,}."
+            self.scope.error(self.name.span, message)
+            return True
+        for each in states:
+            if isinstance(each.domain, tree.Set) and (count := len(each.domain.items)) > MOST_MODES:
+                message = f"`{each.name.text}` has {count:,} labels. The most for a state is {MOST_MODES:,}."
+                self.scope.error(each.name.span, message, "Count the steps of a long sequence with a number.")
+                return True
+        return False
 
     def definition(self) -> SystemDefinition:
         scope, declared = self.scope, self.declared

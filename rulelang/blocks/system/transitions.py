@@ -66,11 +66,9 @@ def _explored(
     reached = {name: set(each) for name, each in starts.items()}
 
     def moves_from(name: str, label: str) -> Iterator[tuple[str, int]]:
-        for place, rule in enumerate(rules):
-            if name in rule.conclusions and coverage.may_answer(place, name, {**reached, name: [label]}):
-                yield from (
-                    (each, place) for each in _targets(rule.conclusions[name], name, labels[name]) if each != label
-                )
+        for place in coverage.answering(name, label, reached):
+            targets = _targets(rules[place].conclusions[name], name, labels[name])
+            yield from ((each, place) for each in targets if each != label)
 
     count = 0
     while count < (count := sum(map(len, reached.values()))):
@@ -93,7 +91,8 @@ def _targets(value: ir.Expression, name: str, labels: Sequence[str]) -> list[str
         return list(dict.fromkeys(each for side in value.operands[1:] for each in _targets(side, name, labels)))
     if isinstance(value, ir.Local) and value.name == name:
         return []
-    return [each for each in labels if each in (labels_of(value) or labels)]
+    given = labels_of(value)
+    return [each for each in labels if not given or each in given]
 
 
 def _branches(

@@ -16,7 +16,7 @@ from rulelang.ir.accepts import converted, described
 from rulelang.ir.arguments import match_arguments
 from rulelang.ir.blocks import CallableBlock
 from rulelang.ir.declarations import Draw, Options, Sources, Symbol
-from rulelang.ir.definitions import counting_operations, spend, spending
+from rulelang.ir.definitions import counting_operations, spend
 from rulelang.ir.places import placing
 from rulelang.ir.tables import TableValue
 from rulelang.ir.types import BadValue
@@ -25,9 +25,10 @@ from rulelang.runtime.calls import Block
 from rulelang.runtime.interpreter import operators
 from rulelang.runtime.interpreter.calls import call_compiled, call_inline, call_on_table
 from rulelang.runtime.interpreter.indexes import pick
+from rulelang.runtime.interpreter.loops import looped
 from rulelang.runtime.interpreter.sizes import Holdings
 from rulelang.stdlib.graph import Node, Refused, is_tracing, negate, negation, only_if, untraced
-from rulelang.stdlib.graph.arrays import elementwise, tabulated
+from rulelang.stdlib.graph.arrays import elementwise
 from rulelang.support.progress import working
 from rulelang.support.source import Diagnostic, Span
 
@@ -143,12 +144,11 @@ class Interpreter:
             len(list(element.walk())),
         )
 
-        def each(item: Any) -> Any:
-            spend(size)
+        def each(_: None, item: Any) -> Any:
+            spend(size - 1)  # The loop counts one for each turn.
             return self._evaluate(element, {**names, expression.name: item})
 
-        with spending():
-            return operators.stacked(tabulated(each, items))
+        return operators.stacked(looped(each, None, items)[0])
 
     def _conditional(self, operands: Sequence[ir.Expression], names: Names) -> Any:
         condition = operators.truths(self._evaluate(operands[0], names))

@@ -9,7 +9,6 @@ import numpy as np
 from rulelang.ir import accepts
 from rulelang.ir.accepts import described, nan_aware
 from rulelang.ir.builtins import Builtin, Functions
-from rulelang.ir.definitions import spending
 from rulelang.ir.types import (
     ANY,
     MATRIX,
@@ -26,6 +25,7 @@ from rulelang.ir.types import (
 )
 from rulelang.ir.values import Function, plain
 from rulelang.runtime.interpreter.indexes import pick, position
+from rulelang.runtime.interpreter.loops import looped
 from rulelang.runtime.interpreter.operators import arithmetic, stacked, verify_sizes
 from rulelang.runtime.interpreter.sizes import verify_count
 from rulelang.stdlib import graph
@@ -267,9 +267,8 @@ def totals(values: Vector, by: Vector, count: Count) -> Any:
     return np.bincount(groups, values, count).astype(float)
 
 
-def _stepped(step: Function, start: Any, items: Any) -> tuple[Any, Any]:
-    with spending():
-        return arrays.scan(lambda *pair: accepts.called(step, pair), start, items)
+def _stepped(step: Function, start: Any, items: Any, keeps_all: bool = True) -> tuple[Any, Any]:
+    return looped(lambda *pair: accepts.called(step, pair), start, items, keeps_all)
 
 
 @functions.add(ANY)
@@ -281,7 +280,7 @@ def scan(step: Step, start: Anything, items: Elements) -> Any:
 @functions.add(ANY)
 def fold(step: Step, start: Anything, items: Elements) -> Any:
     """The last value of `value = step(value, item)`, from the start, for each element or row in turn."""
-    return _stepped(step, start, items)[1]
+    return _stepped(step, start, items, keeps_all=False)[1]
 
 
 @functions.add(ANY)
