@@ -65,6 +65,14 @@ def test_no_lag_reaches_over_a_long_pause_or_a_row_that_is_left_out():
     assert_array_equal(model["b"]["again"], [np.nan, 1, np.nan, np.nan, 5])
 
 
+def test_windows_start_anew_where_the_log_stopped_and_a_model_keeps_that():
+    rows = {"t": [0, 2, 4, 6, 900, 902, 904, 906], "x": [1, 2, 1, 2, 9, 8, 9, 8], "y": list("abababab")}
+    text = "data d { time: t; target: y; column rise = x - lag(x) }\ntree m { learn: d }"
+    model = rulelang.loads(text, data={"d": rows})
+    assert_array_equal(model["d"]["rise"], [np.nan, 1, -1, 1, np.nan, -1, 1, -1])
+    assert model["m"].value.derivation.max_gap == 200 and not model.warnings
+
+
 @pytest.mark.parametrize(
     ("body", "warns"),
     [

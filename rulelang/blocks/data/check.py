@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from rulelang.blocks.data import settings as known
 from rulelang.blocks.data.computed import rows_where, with_computed
 from rulelang.blocks.data.inline import inline_table
-from rulelang.blocks.data.order import in_order, report_pauses
+from rulelang.blocks.data.order import in_order, report_pauses, with_usual_gap
 from rulelang.blocks.data.row_formulas import columns_read
 from rulelang.blocks.data.sources import source_table
 from rulelang.check.scope import Scope
@@ -85,10 +85,17 @@ def check_data(declaration: tree.Declaration, scope: Scope) -> DataDefinition | 
         first = first if table.columns else formulas  # Made-up columns are vectors in the order written.
         table = with_computed(table, first, TableRequest(declared), scope)
         table = None if table is None else in_order(table, time, group, scope)
+    is_gap_open = table is not None and table.max_gap is None
+    # A window that gives the time or the group may be there to find the pauses, so then they are only reported.
+    if table is not None and (formulas or where) and not _first_window(table, first, None):
+        table = with_usual_gap(table)
     if table is not None and (rest := {name: each for name, each in formulas.items() if name not in first}):
         table = with_computed(table, rest, TableRequest(declared), scope)
-    if table is not None and (window := _first_window(table, formulas, where)):
-        report_pauses(table, window, scope)
+    if table is not None and is_gap_open:
+        if window := _first_window(table, formulas, where):
+            report_pauses(table, window, scope)
+        else:
+            table = replace(table, max_gap=None)
     if table is not None and where:
         table = rows_where(table, where, scope)
     if table is None:

@@ -3,17 +3,20 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulelang.check.scope import Scope
 from rulelang.ir.display import date_text
 from rulelang.stdlib.data.table import Column, Table
 from rulelang.stdlib.data.times import log_order
 from rulelang.stdlib.data.windows import fresh_starts, time_steps
+from rulelang.stdlib.digits import significant
 from rulelang.support.source import Span
 from rulelang.support.wording import counted, number_text
 from rulelang.syntax import tree
 
-LONG_PAUSE = 10  # usual steps
+LONG_PAUSE = 10  # usual steps, past which a window that reaches across is reported
+STOP = 100  # usual steps, past which the log has stopped, unless `max_gap` says otherwise
 
 
 def in_order(table: Table, time: tree.Name | None, group: tree.Name | None, scope: Scope) -> Table:
@@ -30,12 +33,25 @@ def in_order(table: Table, time: tree.Name | None, group: tree.Name | None, scop
     return table
 
 
+def with_usual_gap(table: Table) -> Table:
+    """With the `max_gap` that its steps suggest. A model keeps it, so that its windows start anew in use as well."""
+    if not (table.times and table.is_timed) or table.max_gap is not None:
+        return table
+    usual = _steps(table, table.times)[1]
+    return replace(table, max_gap=significant(STOP * usual, 6)) if np.isfinite(STOP * usual) else table
+
+
+def _steps(table: Table, times: Column) -> tuple[NDArray[np.float64], float]:
+    """Those that a window may reach across, with 0 for the others, and the usual one."""
+    steps = np.where(fresh_starts(table)[1:], 0.0, time_steps(times))
+    return steps, float(np.median(steps[steps > 0])) if (steps > 0).any() else np.inf
+
+
 def report_pauses(table: Table, span: Span, scope: Scope) -> None:
     """Windows count rows, so after a pause "the row before" is no longer a moment ago."""
-    if not (table.times and table.is_timed) or table.max_gap is not None:
+    if not (table.times and table.is_timed):
         return
-    steps = np.where(fresh_starts(table)[1:], 0.0, time_steps(table.times))
-    usual = float(np.median(steps[steps > 0])) if (steps > 0).any() else np.inf
+    steps, usual = _steps(table, table.times)
     if count := int(np.count_nonzero(steps > LONG_PAUSE * usual)):
         at = int(steps.argmax())
         before, unit = float(table.times.values[at]), " s" * table.times.is_date

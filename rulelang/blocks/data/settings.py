@@ -95,7 +95,7 @@ MAX_GAP: Setting[float | None] = Setting(
     "max_gap",
     constant(accepts.number_in(0, 1e300)),
     None,
-    "No lag or window reaches over a longer pause in `time`. For dates it is in seconds.",
+    "No lag or window reaches over a longer pause in `time`. For dates it is in seconds. The default is 100 usual steps.",
 )
 WHERE: Setting[tree.Expression | None] = Setting(
     "where",
