@@ -1,6 +1,7 @@
 """Imports run one way, and a small run loads nothing heavy."""
 
 import ast
+import re
 import subprocess
 import sys
 from functools import cache
@@ -12,7 +13,7 @@ ROOT = Path(__file__).parents[1]
 # Each may import those before it.
 LAYERS = [
     "grammars",
-    "limits",
+    "limits progress",
     "graph",
     "backends",
     "stdlib",
@@ -71,7 +72,7 @@ def imports():
 
 
 def layer(module):
-    name = f"{module}.__init__".replace("stdlib.graph", "graph").replace("stdlib.limits", "limits").split(".")[1]
+    name = re.sub(r"stdlib\.(graph|limits|progress)", r"\1", f"{module}.__init__").split(".")[1]
     return [name in each.split() for each in LAYERS].index(True)
 
 

@@ -1,6 +1,5 @@
 """The native kernel: compiles each entry when it is first needed, and shares a batch out among the cores."""
 
-import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Sequence
@@ -12,19 +11,18 @@ from numpy.typing import NDArray
 
 from rulelang.backends.kernel import NO_STATE, Batch, Filler, Kernel, Row, Workspace
 from rulelang.backends.llvm.analysis import longest_time, optimizing_time, registers_at_once
+from rulelang.backends.llvm.in_memory import InMemory
 from rulelang.backends.llvm.lowering import Tables, lower
 from rulelang.backends.llvm.machine import LLVM_LOCK, MachineCode, Processor, host
 from rulelang.backends.llvm.row_entry import WITH_STATUS, row_entry
 from rulelang.backends.llvm.rows_entry import rows_entry
 from rulelang.backends.llvm.steps_entry import steps_entry
+from rulelang.backends.llvm.threads import PIECE_SECONDS, THREAD_SECONDS, for_each, repeat_in_threads, usable_cores
 from rulelang.backends.llvm.writer import Writer
-from rulelang.stdlib.graph import Node, Program
-from rulelang.stdlib.progress import counting
+from rulelang.stdlib.graph import Program
 
 DRAFT_SHARE = 0.4  # of the time for optimizing, that may be spent in running a draft
 LIKELY_BATCHES = 50  # where there is one, as in a search
-PIECE_SECONDS = 4e-3  # Ctrl-C is noticed between pieces
-THREAD_SECONDS = 5e-4  # the least work that repays starting a thread
 FEWEST_STEPS = 5000  # that repay compiling a loop for them
 MOST_ROWS = 65_536  # in a piece, which bounds the memory for statuses and converted columns
 
@@ -50,7 +48,7 @@ class NativeKernel(Kernel):
         self._tables: Tables = {}
         self._steps: dict[bool, Row] = {}  # this and the next, by whether it is the draft
         self._loops: dict[int, tuple[MachineCode, int]] = {}  # with their slots, by the size of the state
-        self._memory_codes: dict[tuple[int, bool], tuple[MachineCode, int, dict[Node, int]]] = {}
+        self._memory_codes: dict[tuple[int, bool], InMemory] = {}  # by the lanes, and whether it is the draft
         self._batch_entries: dict[bool, Callable[..., Any]] = {}
 
     def row(self, inputs: Sequence[float]) -> tuple[Sequence[float], int]:
@@ -135,79 +133,37 @@ class NativeKernel(Kernel):
 
     def _filler(self, count: int, is_repeated: bool) -> tuple[int, Filler]:
         # A draft can give way only between two runs, so a few rows take one only if they are sure to be short.
-        row_seconds = (
-            self._row_seconds if count <= self._processor.width else longest_time(self.program.body, is_sure=True)
-        )
+        width = self._processor.width
+        row_seconds = self._row_seconds if count <= width else longest_time(self.program.body, is_sure=True)
         if is_repeated or count * row_seconds > self._draft_seconds:
             self._draft_seconds = 0.0
-        width, threads = self._processor.width, threading.local()
-        lanes = 1 if count < width else width if self._draft_seconds > 0 else self._lanes
+        lanes = 1 if count < width else self._lanes_of(self._draft_seconds > 0)
 
         def run(inputs: NDArray[np.float64]) -> Sequence[NDArray[np.float64]]:
-            fillers = vars(threads)
-            if (is_draft := self._draft_seconds > 0) not in fillers:
-                fillers[is_draft] = self._in_memory(lanes, is_draft)[0]
-            started = perf_counter()
-            results: Sequence[NDArray[np.float64]] = fillers[is_draft](inputs)
+            fill, started = self._in_memory(lanes, self._draft_seconds > 0).filler(), perf_counter()
+            results = fill(inputs)
             self._draft_seconds -= perf_counter() - started
             return results
 
-        self._memory_code(lanes, self._draft_seconds > 0)
+        self._in_memory(lanes, self._draft_seconds > 0)
         return lanes, run
 
     def _for_each(self, fill: Callable[[int], None], starts: range) -> None:
-        """Threads take turns at Python's lock, so they are of use only if each run is long."""
-        left, lock = counting("batch", starts), threading.Lock()
-
-        def fill_next() -> bool:
-            with lock:
-                start = next(left, None)
-            if start is not None:
-                fill(start)
-            return start is not None
-
-        started = perf_counter()
-        fill_next()
-        seconds = perf_counter() - started
-        pieces = int((len(starts) - 1) * seconds / PIECE_SECONDS) if seconds > THREAD_SECONDS / 5 else 1
-        _repeat_in_threads(fill_next, min(usable_cores(), len(starts) - 1, pieces))
+        for_each(fill, starts)
 
     def workspace(self) -> Workspace:
-        fill, buffers = self._in_memory(1, is_draft=False)
+        return self._in_memory(1, is_draft=False).workspace()
 
-        def run(inputs: Sequence[float]) -> tuple[Sequence[float], int]:
-            outputs, status, *_ = fill(np.array(inputs, float)[:, None])
-            return outputs[:, 0].tolist(), int(status.item())
+    def _in_memory(self, lanes: int, is_draft: bool) -> InMemory:
+        if (key := (lanes, is_draft)) not in self._memory_codes:
+            with LLVM_LOCK:
+                if key not in self._memory_codes:
+                    self._memory_codes[key] = InMemory(self.program, lanes, self._processor, is_draft, self._tables)
+        return self._memory_codes[key]
 
-        return Workspace(run, [each[:, 0] for each in buffers])
-
-    def _memory_code(self, lanes: int, is_draft: bool) -> tuple[MachineCode, int, dict[Node, int]]:
-        """With the slots that it needs, and the first of each buffer."""
-        with LLVM_LOCK:
-            if (lanes, is_draft) not in self._memory_codes:
-                writer = Writer(lanes, self._processor.fuses)
-                firsts = lower(self.program, writer, self._tables)
-                entry = f"\ndefine void @entry(ptr %m) {{\ncall void @program(ptr %m, i64 {lanes})\nret void\n}}"
-                code = MachineCode(writer.text() + entry, self._processor, is_draft, self._tables)
-                self._memory_codes[lanes, is_draft] = code, writer.slots, firsts
-            return self._memory_codes[lanes, is_draft]
-
-    def _in_memory(self, lanes: int, is_draft: bool) -> tuple[Filler, list[NDArray[np.float64]]]:
-        """The program runs in an array's memory, where its buffers can be read afterwards."""
-        program, (code, size, firsts) = self.program, self._memory_code(lanes, is_draft)
-        memory, given = np.zeros((size, lanes)), len(program.inputs)
-        ports = memory[: given + len(program.outputs) + 1]
-        if lanes > 1:  # Each of these slots then points to its numbers.
-            slots, ports = ports, np.zeros_like(ports)
-            slots.view(np.uintp)[:, 0] = [each.ctypes.data for each in ports]
-        buffers = [memory[firsts[each] : firsts[each] + each.size] for each in program.buffers]
-
-        def run(inputs: NDArray[np.float64]) -> list[NDArray[np.float64]]:
-            ports[:given], ports[-1] = inputs, 0.0
-            code.run_on(memory)
-            return [ports[given:-1], ports[-1:], *buffers]
-
-        return run, buffers
+    def _lanes_of(self, is_draft: bool) -> int:
+        """One register of them compiles in half the time of two."""
+        return self._processor.width if is_draft else self._lanes
 
     def _batch(self, columns: Columns, count: int, are_floats: bool) -> Batch:
         outputs = np.empty((len(self.program.outputs), count))
@@ -252,7 +208,7 @@ class NativeKernel(Kernel):
             return True
 
         self._batch_entry()
-        _repeat_in_threads(run_next_piece, threads)
+        repeat_in_threads(run_next_piece, threads)
         failed, statuses = zip(*(failures[start] for start in sorted(failures)), strict=True)
         return np.concatenate(failed), np.concatenate(statuses)
 
@@ -267,12 +223,13 @@ class NativeKernel(Kernel):
         if (kept, is_draft) not in self._codes:
             with LLVM_LOCK:
                 if (kept, is_draft) not in self._codes:
-                    self._codes[kept, is_draft] = MachineCode(self.text(kept), self._processor, is_draft, self._tables)
+                    text = self.text(kept, is_draft)
+                    self._codes[kept, is_draft] = MachineCode(text, self._processor, is_draft, self._tables)
         return self._codes[kept, is_draft]
 
-    def text(self, kept: int | None) -> str:
+    def text(self, kept: int | None, is_draft: bool = False) -> str:
         """The LLVM module, for one row with this many numbers of state, or with None for a batch."""
-        writer = Writer(self._lanes if kept is None else 1, self._processor.fuses)
+        writer = Writer(self._lanes_of(is_draft) if kept is None else 1, self._processor.fuses)
         lower(self.program, writer, self._tables)
         entry = rows_entry(self.program, writer) if kept is None else row_entry(self.program, writer, kept)
         return writer.text() + entry
@@ -289,34 +246,3 @@ def _bound(
     interned = tuple(sys.intern(str(name)) for name in names)
     positions = {name: position for position, name in enumerate(interned)}
     return code.builtin(interned, positions, otherwise, pack, state.ctypes.data, state)
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _repeat_in_threads(step: Callable[[], bool], threads: int) -> None:
-    """Until `step` gives False, or fails in any thread. There is no pool, so a fork has nothing to break."""
-    errors: list[BaseException] = []
-
-    def work() -> None:
-        try:
-            while not errors and step():
-                pass
-        except BaseException as error:  # noqa: BLE001 (raised below, in the calling thread)
-            errors.append(error)
-
-    helpers = [threading.Thread(target=work) for _ in range(threads - 1)]
-    try:
-        for helper in helpers:
-            helper.start()
-    except RuntimeError:  # the system allows no more threads, so those that we have do the work
-        pass
-    except KeyboardInterrupt as interrupt:
-        errors.append(interrupt)
-    work()
-    for helper in helpers:
-        if helper.is_alive():  # it may be, even if Ctrl-C cut its `start` short
-            helper.join()
-    if errors:
-        raise errors.pop(0)
