@@ -14,6 +14,7 @@ from rulelang.stdlib.control.identification.runs import Grid, Run, Runner
 WILD = 1e3  # an error, in spreads of its output, that stands for a run which has blown up
 FINEST = 32  # steps from one row to the next
 STRETCHES, FOLDS = 10, 5
+FAIR = 0.3  # an error, in spreads, that leaves no doubt that the model explains something
 
 
 class Unknown(NamedTuple):
@@ -158,6 +159,17 @@ class Fit:
         return total
 
     @cached_property
+    def leaves_only_noise(self) -> bool:
+        """Its errors are small, white, and unlike each input at any lag. No other numbers could then do much better."""
+        if not (self.error < FAIR / 2 and self.memory <= 1):
+            return False
+        errors, inputs = np.nan_to_num(self.outputs - self.log.outputs), self.log.inputs - self.log.inputs.mean(axis=0)
+        left, right = (np.fft.rfft(each, 2 * len(each), axis=0) for each in (errors, inputs))
+        products = np.fft.irfft(left[:, :, None] * right[:, None].conj(), axis=0)
+        by_chance = np.outer(np.linalg.norm(errors, axis=0), inputs.std(axis=0))  # their standard deviation
+        return bool(np.all(abs(products) <= 4 * by_chance))
+
+    @cached_property
     def is_fragile(self) -> bool:
         """Whether a change of the starting state grows. The fit may have balanced an unstable mode, for this log only."""
         run = max(self.runs, key=lambda each: len(each.outputs))
@@ -170,7 +182,7 @@ class Fit:
         """Whether it explains more of the log than its numbers would of mere noise, by Schwarz's criterion."""
         readings = self._is_read.sum() / self.memory
         gain = -2 * readings * np.log(max(self.error, 1e-9))
-        return bool(self.error < 0.3 or gain > 2 * min(len(self._free), 8) * np.log(max(readings, 8)))
+        return bool(self.error < FAIR or gain > 2 * min(len(self._free), 8) * np.log(max(readings, 8)))
 
     def free_run(self, log: Log, shift: Sequence[Unknown], is_own_log: bool = True) -> Array:
         """The outputs over another log. The rows from which each starting state was found are NaN.
@@ -264,8 +276,12 @@ class Fit:
 
 
 def best_of(starts: Iterable[Fit], kept: int = 1, trial: int = 12) -> list[Fit]:
-    """Every start gets a short trial, and the better ones go on. The best comes first."""
-    tried = sorted((each.improved(trial, 1e-3) for each in starts), key=lambda each: each.error)
+    """Each start gets a short trial, until one leaves only noise. The better ones go on, and the best comes first."""
+    tried: list[Fit] = []
+    for start in starts:
+        tried = sorted([*tried, start.improved(trial, 1e-3)], key=lambda each: each.error)
+        if tried[0].leaves_only_noise:
+            return [tried[0].improved(40)]
     return sorted((each.improved(40) for each in tried[: kept + 1]), key=lambda each: each.error)[:kept]
 
 

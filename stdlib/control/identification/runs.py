@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from rulelang.backends.engines import compile_program
 from rulelang.backends.kernel import Engine, Kernel, Workspace
 from rulelang.stdlib.control.identification.logs import Array, Experiment
-from rulelang.stdlib.graph import Buffer, Number, faultless, loop, trace
+from rulelang.stdlib.graph import Buffer, Number, as_number, equal, faultless, loop, trace
 from rulelang.stdlib.graph.derivatives import reverse
 from rulelang.stdlib.graph.rewrite import Subgraph
 
@@ -133,8 +133,12 @@ class Runner:
 
         model, count = self.dynamics, len(run.drive)
         size, order, width = model.size, model.order, model.width
-        point = [*np.broadcast_to(run.numbers, (count, size)).T, *run.states.T, *run.drive.T]
-        local = _tame(self._jacobian.rows(point, count).outputs).reshape(width + order, -1, count)
+        results = np.arange(width + order).repeat(count)
+        moving = np.tile(np.vstack([run.states.T, run.drive.T]), width + order)
+        batch = self._jacobian.rows(
+            [results, *np.broadcast_to(run.numbers, (len(results), size)).T, *moving], len(results)
+        )
+        local = _tame(batch.outputs).reshape(-1, width + order, count).swapaxes(0, 1)
         by_number, by_state, by_drive = np.split(local, [size, size + order], axis=1)
         for place, (tap, (delay, *gradient)) in enumerate(zip(model.taps, self._delays(run.numbers), strict=True)):
             for number in np.intersect1d(np.flatnonzero(gradient), free, assume_unique=True):
@@ -221,8 +225,16 @@ class Runner:
 
     @cached_property
     def _jacobian(self) -> Kernel:
-        count = self.dynamics.size + self.dynamics.order + self._drives
-        return compile_program(trace(lambda *point: _gradients(self._step, point), count), self._engine)
+        """The gradient of a step's result, whose place is the first input. So one copy of the step serves all results."""
+
+        def gradient(place: Number, *point: Number) -> Vector:
+            step = Subgraph.of(self._step, len(point))
+            weights = [as_number(equal(place, each)) for each in range(len(step.results))]
+            return reverse(step.giving(step.results), point, weights)[1]
+
+        return compile_program(
+            trace(gradient, 1 + self.dynamics.size + self.dynamics.order + self._drives), self._engine
+        )
 
     @cached_property
     def _start(self) -> Kernel:

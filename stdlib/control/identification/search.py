@@ -37,9 +37,13 @@ def fit_equations(given: Fit, shift: Sequence[Unknown], generator: np.random.Gen
     while fit.error > 10 and (finer := fit.refined()) is not fit and finer.fineness <= 16:
         fit = finer  # The equations may be too fast for the step.
     fit = fit if fit.error <= 10 else replace(fit, fineness=2)
-    drawn = [fit.with_values(_drawn(each, generator) for each in fit.unknowns) for _ in range(100)]
-    starts = [fit, *sorted(drawn, key=lambda each: each.error)[:7]]
-    best = min((with_likely_start(each, shift) for each in best_of(starts, 3, 20)), key=lambda each: each.error)
+
+    def starts() -> Iterator[Fit]:
+        yield fit
+        drawn = [fit.with_values(_drawn(each, generator) for each in fit.unknowns) for _ in range(100)]
+        yield from sorted(drawn, key=lambda each: each.error)[:7]
+
+    best = min((with_likely_start(each, shift) for each in best_of(starts(), 3, 20)), key=lambda each: each.error)
     return Identified(replace(best, log=given.log).converged(), shift)
 
 
