@@ -97,7 +97,8 @@ def section():
         rows = list(compared())
     return f"""
 A tank that drains as the root of its level is held by a PI law for 400 steps. Its drain, area and set point vary.
-Tuning tries 600 pairs of gains. Our times include reading and compiling, and a run records every signal and metric.
+Tuning tries 600 pairs of gains. Our times include reading and compiling, and a run works out every metric and signal.
+Of 10,000 cases it keeps only the metrics, and runs again if a signal is read.
 The peers compute only the IAE, with all the cases and all the candidates of a generation in one array.
 
 {table(COMPARISON, rows)}

@@ -17,6 +17,7 @@ SECTIONS = [
     "control",
     "policies",
     "cases",
+    "identification",
     "workbench",
     "evolution",
     "black_box",
