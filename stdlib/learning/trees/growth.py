@@ -60,7 +60,7 @@ def grow(
         is_open &= level.counts.sum(axis=1) >= 2 * splitter.least_rows - ROUNDING
         if not (examples.features and is_open.any()) or depth >= deepest:
             break
-        rows = rows.where(is_open[rows.nodes]).by_node()
+        rows = rows.where(is_open[rows.nodes])
         if depth > USUAL_DEPTH:
             what = f"At {depth:,} splits deep, the splits times the rows still to part"
             verify_size(

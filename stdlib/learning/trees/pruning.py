@@ -94,9 +94,13 @@ def prune_by_error(draft: Draft, examples: TreeExamples, confidence: float) -> N
         if is_raised:
             draft.counts[nodes] = examples.class_counts(rows, nodes)
             errors[nodes] = own_errors[nodes] = as_leaves(draft.counts[nodes])
-        nodes, rows = draft.splits(nodes), rows.where(draft.branches[rows.nodes] > 0)
+        nodes = draft.splits(nodes)
         while len(nodes):
-            children, parts = draft.children(nodes), examples.divide(draft, rows)
+            children = draft.children(nodes)
+            # Leaves that keep their counts need no rows.
+            needs_rows = is_raised | (draft.over_children(nodes, draft.branches[children]) > 0)
+            rows = rows.where(np.isin(rows.nodes, nodes[needs_rows], kind="table"))
+            parts = examples.divide(draft, rows)
             parents[children] = nodes.repeat(draft.branches[nodes])
             for piece in parts.pieces(children):
                 yield prune(*piece, is_raised)
@@ -107,13 +111,11 @@ def prune_by_error(draft: Draft, examples: TreeExamples, confidence: float) -> N
             raised = np.full(len(nodes), math.inf)
             if (may_rise := draft.branches[largest] > 0).any():
                 owners[nodes] = largest
-                # With no gaps, the branch's own rows would go where they went before.
-                moved = parts._replace(nodes=owners[parents[parts.nodes]])
-                moved = (
-                    moved.where(moved.nodes != parts.nodes)
-                    if examples.is_complete
-                    else rows._replace(nodes=owners[rows.nodes])
-                )
+                if examples.is_complete:  # so the branch's own rows would go where they went before
+                    targets = owners[parents[parts.nodes]]
+                    moved = parts._replace(nodes=targets).where(targets != parts.nodes)
+                else:
+                    moved = rows._replace(nodes=owners[rows.nodes])
                 raised[may_rise] = if_raised(largest[may_rise], moved.where(draft.branches[moved.nodes] > 0))
             is_leaf = own_errors[nodes] <= np.minimum(as_subtrees, raised) + SLACK
             errors[nodes] = np.where(is_leaf, own_errors[nodes], as_subtrees)
@@ -122,7 +124,6 @@ def prune_by_error(draft: Draft, examples: TreeExamples, confidence: float) -> N
             if not rises.any():
                 return
             nodes, is_raised = nodes[rises], True
-            rows = rows.where(np.isin(rows.nodes, nodes))
             for each in (draft.column, draft.cut, draft.first, draft.branches):
                 each[nodes] = each[largest[rises]]
 

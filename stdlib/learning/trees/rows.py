@@ -43,7 +43,13 @@ def recurse(call: Recursion[T]) -> T:
 def runs(starts: Indexes, lengths: Indexes) -> Indexes:
     """The whole numbers from each start, one run after another."""
     numbers = (starts - lengths.cumsum() + lengths).repeat(lengths)
-    return np.asarray(numbers + np.arange(len(numbers)))
+    numbers += np.arange(len(numbers))
+    return np.asarray(numbers)
+
+
+def order_by(nodes: Indexes) -> Indexes:
+    """NumPy sorts narrow integers by radix, which is far quicker."""
+    return nodes.astype(np.min_scalar_type(nodes.max(initial=0))).argsort(kind="stable")
 
 
 class NodeRows(NamedTuple):
@@ -57,10 +63,10 @@ class NodeRows(NamedTuple):
         return NodeRows(self.nodes[chosen], self.places[chosen], self.weights[chosen])
 
     def where(self, is_chosen: NDArray[np.bool_]) -> NodeRows:
-        return self.take(is_chosen.nonzero()[0])
+        return self if is_chosen.all() else self.take(is_chosen.nonzero()[0])
 
     def by_node(self) -> NodeRows:
-        return self.take(self.nodes.argsort(kind="stable"))
+        return self.take(order_by(self.nodes))
 
     def pieces(self, nodes: Indexes) -> Iterator[tuple[Indexes, NodeRows]]:
         """Groups of these nodes, each with its rows. Going down one group at a time bounds the memory."""
@@ -138,9 +144,10 @@ class TreeExamples:
 
     def class_counts(self, rows: NodeRows, nodes: Indexes) -> Floats:
         """A line for each of these nodes. All the rows are in them."""
-        lines = np.empty(nodes.max(initial=0) + 1, np.intp)
+        lines = np.zeros(nodes.max(initial=0) + 1, np.intp)
         lines[nodes] = np.arange(len(nodes))
-        cells = lines[rows.nodes] * self.class_count + self.target[rows.places]
+        cells = (lines * self.class_count)[rows.nodes]
+        cells += self.target[rows.places]
         return sums(cells, rows.weights, len(nodes) * self.class_count).reshape(-1, self.class_count)
 
     def squared_errors(self, rows: NodeRows, means: Floats) -> Floats:
@@ -175,15 +182,28 @@ class TreeExamples:
         if unknown is None:
             return known
         sizes = sums(known.nodes, known.weights, 0) if sizes is None else sizes
-        used, first = np.flatnonzero(sizes > 0), draft.first[unknown.nodes]
-        starts = used.searchsorted(first)
-        lengths = used.searchsorted(first + draft.branches[unknown.nodes]) - starts
+        unknown = unknown.by_node()
+        splits, starts, lengths = np.unique(unknown.nodes, return_index=True, return_counts=True)
+        children, owners = draft.children(splits), np.arange(len(splits)).repeat(draft.branches[splits])
+        is_used = np.append(sizes, 0.0).take(children, mode="clip") > 0
+        children, owners = children[is_used], owners[is_used]
+        starts, lengths, shares = (
+            starts[owners],
+            lengths[owners],
+            sizes[children] / sums(owners, sizes[children], 0)[owners],
+        )
         if len(known.nodes) + lengths.sum() > MOST_ROWS_IN_LEVEL:
             message = f"One level of the tree holds more than {MOST_ROWS_IN_LEVEL:,} rows and parts of rows."
             raise LearningError(message, "Fill the gaps with `prepare: impute`, or set `max_depth`.")
-        children, owners = used[runs(starts, lengths)], np.arange(len(lengths)).repeat(lengths)
-        shares = sizes[children] / sums(owners, sizes[children], 0)[owners]
-        return NodeRows.joined([known, NodeRows(children, unknown.places[owners], unknown.weights[owners] * shares)])
+        # The known rows come first, as one more run, so that the large arrays are made only once.
+        lengths, both = np.append(len(known.nodes), lengths), NodeRows.joined([known, unknown])
+        picks = runs(np.append(0, len(known.nodes) + starts), lengths)
+        places, weights = both.places[picks], both.weights[picks]
+        del picks
+        weights *= np.append(1.0, shares).repeat(lengths)
+        nodes = np.append(0, children).repeat(lengths)
+        nodes[: len(known.nodes)] = known.nodes
+        return NodeRows(nodes, places, weights)
 
 
 def sums(groups: Indexes, amounts: Floats, count: int) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulelang.stdlib.learning.trees.information import TINY, bits
-from rulelang.stdlib.learning.trees.rows import Draft, Floats, Indexes, NodeRows, TreeExamples
+from rulelang.stdlib.learning.trees.rows import Draft, Floats, Indexes, NodeRows, TreeExamples, order_by
 
 ROUNDING = 1e-9  # gains or weights that differ by less are equal
 CELLS_AT_ONCE = 16_000  # keeps the work within the processor's cache
@@ -123,15 +123,15 @@ class Splitter:
         self.target = examples.target.astype(narrowest)
 
     def candidates(self, level: Draft, rows: NodeRows) -> Iterator[tuple[Indexes, Candidates]]:
-        """Groups of nodes of like size, each with its candidates. The rows are in the order of their nodes."""
-        lengths = np.bincount(rows.nodes)
+        """Groups of nodes of like size, each with its candidates."""
+        lengths, order = np.bincount(rows.nodes), order_by(rows.nodes)
         starts, waiting = lengths.cumsum() - lengths, (-lengths).argsort(kind="stable")[: np.count_nonzero(lengths)]
         while len(waiting):
             longest = int(lengths[waiting[0]])
             at_once = max(1, CELLS_AT_ONCE // max(4 * longest, self.slot_count))
             nodes, waiting = waiting[:at_once], waiting[at_once:]
             # A short line is filled out with its last row, which then has no weight.
-            lines = rows.take(starts[nodes, None] + np.minimum(np.arange(longest), lengths[nodes, None] - 1))
+            lines = rows.take(order[starts[nodes, None] + np.minimum(np.arange(longest), lengths[nodes, None] - 1)])
             lines.weights[np.arange(longest) >= lengths[nodes, None]] = 0.0
             impurity = _entropy if self.examples.class_count else _variance
             yield nodes, self._best(lines, impurity(self.target[lines.places], level, nodes))
