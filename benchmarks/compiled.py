@@ -13,7 +13,7 @@ from harness import COMPARISON, against, one_core, peer, table
 import rulelang
 
 TITLE = "Compiled peers"
-ROWS, NEW_ROWS = 3000, 10_000
+ROWS, NEW_ROWS, CALLS = 3000, 10_000, 100
 LEARNERS = {
     "tree": "",
     "forest": "trees: 50",
@@ -42,9 +42,11 @@ def predictions():
     with tempfile.TemporaryDirectory() as folder:
         np.savez(path := Path(folder, "cases.npz"), x=x, y=y, new=new)
         theirs = peer("onnx_models.py", path, int(model.evaluate("my_tree.leaves")))
+    rows = new[:CALLS].tolist()
     for kind, (call, row) in theirs.items():
         block = model[f"my_{kind}"]
-        yield against(f"`{kind}`: one call", least(partial(block, *new[0].tolist()), 200), "onnxruntime", call)
+        calls = least(lambda block=block: [block(*each) for each in rows], 1)
+        yield against(f"`{kind}`: one call", calls / CALLS, "onnxruntime", call)
         yield against(f"`{kind}`: a row of a batch", least(partial(block, *new.T), 1) / NEW_ROWS, "onnxruntime", row)
 
 
@@ -88,7 +90,7 @@ def section():
         rows = list(predictions()), list(plants())
     return f"""
 Each model learns from {ROWS:,} rows of eight numbers and three classes. onnxruntime runs scikit-learn's model of the same
-kind and settings, in single precision, and we compute in double. Calls are from Python, and a batch has {NEW_ROWS:,} rows.
+kind and settings, in single precision, and we compute in double. Calls are from Python, each for another row, and a batch has {NEW_ROWS:,} rows.
 Times are CPU times, without learning and compiling.
 
 {table(COMPARISON, rows[0])}

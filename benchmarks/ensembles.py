@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import COMMAND, COMPARISON, against, one_core, paired, peer, process, table
+from harness import COMMAND, COMPARISON, against, duration, one_core, paired, peer, process, seconds, table
 
 import rulelang
 
@@ -15,7 +15,7 @@ TREES = 5
 CALLS = 100
 BLOCKS = 4  # a block learns once, so each timed run has its own
 BATCHES = [(150, 100), (150, 20_000), (5000, 100), (5000, 20_000)]  # the rows learned from, and those predicted
-C_ROWS = 500
+C_ROWS, EXPORT_ROWS = 500, 5000
 
 
 def batch(frame, learned, predicted):
@@ -55,6 +55,15 @@ def in_c(frame, folder):
         yield library, f"{instructions:,.0f}", f"{int(process('size', code).split()[9]) / 1000:.0f} KB"
 
 
+def exporting(frame, folder):
+    """The seconds of the whole command, from a saved forest, and the size of its C."""
+    frame.to_csv(folder / "many.csv", index=False)
+    (folder / "many.model").write_text('data many { from: "many.csv"; target: x0 }\nforest woods { learn: many }')
+    process(COMMAND, "run", folder / "many.model", "--save", folder / "saved.model")
+    code = folder / "many.c"
+    return seconds(lambda: process(COMMAND, "convert", folder / "saved.model", code), 3), code.stat().st_size
+
+
 def section():
     import pandas as pd
     from sklearn.ensemble import RandomForestClassifier
@@ -66,6 +75,7 @@ def section():
     with tempfile.TemporaryDirectory() as folder, one_core():
         frame = pd.DataFrame(x).add_prefix("x").assign(y=y)
         batches, compiled = [batch(frame, *each) for each in BATCHES], list(in_c(frame[:C_ROWS], Path(folder)))
+        export, size = exporting(frame[:EXPORT_ROWS], Path(folder))
         frame.to_csv(Path(folder, "cases.csv"), index=False)
         Path(folder, "cases.model").write_text("\n".join(['data cases { from: "cases.csv"; target: y }', *forests]))
         model, places = rulelang.load(Path(folder, "cases.model")), iter(range(BLOCKS))
@@ -83,7 +93,7 @@ def section():
     ]
     return f"""
 A forest of {TREES} trees, on ten numeric columns and two noisy classes. Reading the file is not timed. Our time includes
-the out-of-bag score, and scikit-learn's does not.
+the out-of-bag score, and scikit-learn's does not. Both have one core, and rulelang has scikit-learn grow its trees.
 
 {table(COMPARISON, rows)}
 
@@ -91,4 +101,6 @@ As C, a forest of 20 trees of depth 8 from {C_ROWS} of those rows, in floats, by
 instructions. rulelang checks the inputs and averages the trees' probabilities, and emlearn counts their votes.
 
 {table(("Written by", "Instructions a prediction", "Object size"), compiled)}
+
+A saved forest of 100 unpruned trees, which predicts a number from {EXPORT_ROWS:,} rows, converts to {size / 1e6:.0f} MB of C in {duration(export)}.
 """

@@ -11,23 +11,35 @@ from harness import COMPARISON, against, one_core, paired, process, table
 import rulelang
 
 TITLE = "Trees"
-ROWS = 100_000
+ROWS, FEW_ROWS = 100_000, 1000
 CALLS = 1000
 J48 = ("java", "-cp", "/usr/share/java/weka.jar", "weka.classifiers.trees.J48", "-no-cv", "-t")
 MODEL = 'data cases { from: "cases.arff"; target: y }\ntree learned { learn: cases }'
 
 
-def cases():
+def cases(rows):
+    """The inputs, the classes and a number to predict."""
     generator = np.random.default_rng(0)
-    x = generator.normal(size=(ROWS, 10)).round(3)
-    y = np.digitize(x[:, 0] * x[:, 1] + x[:, 2] + (x[:, 3] > 0.5) - (x[:, 4] > 0) * x[:, 5], [-0.5, 0.7])
-    return x, np.array(["a", "b", "c"])[np.where(generator.random(ROWS) < 0.1, generator.integers(0, 3, ROWS), y)]
+    x = generator.normal(size=(rows, 10)).round(3)
+    score = x[:, 0] * x[:, 1] + x[:, 2] + (x[:, 3] > 0.5) - (x[:, 4] > 0) * x[:, 5]
+    y = np.where(generator.random(rows) < 0.1, generator.integers(0, 3, rows), np.digitize(score, [-0.5, 0.7]))
+    return x, np.array(["a", "b", "c"])[y], score + generator.normal(size=rows) / 2
+
+
+def learning(x, y, peer, what):
+    """A row of the table. The peer stops at as many leaves as ours keeps."""
+    columns = {**{f"x{place}": each for place, each in enumerate(x.T)}, "y": y}
+    model = rulelang.loads("data cases { target: y }\ntree learned { learn: cases }", data={"cases": columns})
+    recipe, rows = model.module.names["learned"].definition.recipe, model["cases"].table
+    peer.set_params(max_leaf_nodes=int(model.evaluate("learned.leaves")), random_state=0)
+    ours, theirs = paired(lambda: recipe.fit(rows, np.random.default_rng(0)), lambda: peer.fit(x, y), 3)
+    return against(f"Learn {what} from {len(x):,} rows", ours, "scikit-learn", theirs)
 
 
 def section():
-    from sklearn.tree import DecisionTreeClassifier
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-    x, y = cases()
+    x, y, numbers = cases(ROWS)
     header = [
         "@relation cases",
         *(f"@attribute x{each} numeric" for each in range(10)),
@@ -47,26 +59,25 @@ def section():
             re.search(rf"{key}\s*:\s*([\d.]+)", report)[1] for key in ("Leaves", "build model")
         )
 
-        start = time.process_time()
-        whole = DecisionTreeClassifier(random_state=0).fit(x, y)
-        whole_training = time.process_time() - start
-        start = time.process_time()
-        peer = DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=0).fit(x, y)
-        peer_training = time.process_time() - start
-
+        peer = DecisionTreeClassifier()
+        fits = [
+            learning(x[:count], target[:count], each, what)
+            for target, each, what in ((y, peer, "classes"), (numbers, DecisionTreeRegressor(), "numbers"))
+            for count in (FEW_ROWS, ROWS)
+        ]
         learned = model["learned"]
         plain, arrays = x[:CALLS].tolist(), list(x[:CALLS, None])
         ours, theirs = paired(lambda: [learned(*row) for row in plain], lambda: [peer.predict(row) for row in arrays])
     rows = [
-        against(f"Learn from {ROWS:,} rows", training, "Weka's J48", float(weka_training)),
-        against(f"Learn from {ROWS:,} rows", training, "scikit-learn, unpruned", whole_training),
-        against(f"Learn from {ROWS:,} rows", training, "scikit-learn, as many leaves", peer_training),
+        against(f"Learn classes from {ROWS:,} rows", training, "Weka's J48", float(weka_training)),
+        *fits,
         against("One prediction from Python", ours / CALLS, "scikit-learn", theirs / CALLS),
     ]
     return f"""
-Ten numeric columns and three classes, with a tenth of the classes drawn at random. Learning is timed once, with default
-settings and without reading the file, in CPU time but for J48's own figure. It gives {leaves:,} leaves, and J48 gives {int(weka_leaves):,}. scikit-learn grows
-CART, not C4.5: by default it stops at {whole.get_n_leaves():,} leaves. The tree that it predicts with has as many as ours.
+Ten numeric columns, and either a noisy number or three classes, of which a tenth are drawn at random. Learning has default
+settings, and reading the file is not timed. From {ROWS:,} rows of classes we get {leaves:,} leaves, and J48 gets {int(weka_leaves):,}.
+scikit-learn grows CART, and is told to stop at as many leaves as ours. Our time includes pruning. For numbers that means
+growing trial trees to choose the size: ten from {FEW_ROWS:,} rows, and one from {ROWS:,}.
 
 {table(COMPARISON, rows)}
 """

@@ -38,8 +38,9 @@ def times(model):
     x, new = stored["x"].astype(np.float32), stored["new"].astype(np.float32)
     graph = to_onnx(model.fit(x, stored["y"]), x[:1], options={"zipmap": False})
     session = onnxruntime.InferenceSession(graph.SerializeToString(), options)
-    label, one = [session.get_outputs()[0].name], {"X": new[:1]}
-    return least(lambda: session.run(label, one), 20), least(lambda: session.run(label, {"X": new}), 1) / len(new)
+    label, rows = [session.get_outputs()[0].name], [{"X": row} for row in new[:100, None]]
+    calls = least(lambda: [session.run(label, row) for row in rows], 1)
+    return calls / len(rows), least(lambda: session.run(label, {"X": new}), 1) / len(new)
 
 
 print(json.dumps({name: times(model) for name, model in MODELS.items()}))
