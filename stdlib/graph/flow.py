@@ -3,6 +3,7 @@
 import itertools
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import TypeAlias, TypeVar
 
 import numpy as np
@@ -92,10 +93,14 @@ def ranges(edges: Edges, given: Mapping[Node, Bounds]) -> Callable[[Node], Bound
     found: dict[Node, Bounds | None] = {}
     growths: dict[Node, int] = defaultdict(int)
 
+    @cache
+    def of_constant(node: Constant) -> Bounds:
+        return _of_numbers([node.value])
+
     def of(node: Node) -> Bounds | None:
         """None until a value has reached it."""
         if isinstance(node, Constant):
-            return _of_numbers([node.value])
+            return of_constant(node)
         return given.get(node) or (found.get(node) if node in edges else Bounds())
 
     def rule(node: Node) -> Bounds | None:

@@ -90,16 +90,26 @@ class Operation(Generic[R_co]):
 
     def __call__(self, *operands: Any) -> R_co:
         result: Any
-        if not any(map(is_traced, operands)):
-            with np.errstate(all="ignore"):
-                result = self.compute(*operands)
+        is_recorded = has_arrays = False
+        for operand in operands:  # Every operation of every formula comes through here, so it looks at each only once.
+            if isinstance(operand, Node):
+                is_recorded = True
+            elif type(operand) is not float:
+                is_recorded |= is_traced(operand)
+                has_arrays |= isinstance(operand, np.ndarray)
+        if not is_recorded:
+            result = _quietly(self.compute, operands)
             result = result if result.ndim else result.item()
-        elif any(isinstance(operand, np.ndarray) for operand in operands):
-            with np.errstate(all="ignore"):
-                result = np.frompyfunc(self, len(operands), 1)(*(np.asarray(each, object) for each in operands))
+        elif has_arrays:
+            result = _quietly(np.frompyfunc(self, len(operands), 1), [np.asarray(each, object) for each in operands])
         elif (result := self.simplified(*operands)) is None:
             result = active_graph().apply(self, operands)
         return result  # type: ignore[no-any-return]
+
+
+@np.errstate(all="ignore")
+def _quietly(function: Callable[..., Any], operands: Sequence[Any]) -> Any:
+    return function(*operands)
 
 
 def _named(name: str) -> Operation[Any]:
