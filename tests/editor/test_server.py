@@ -8,7 +8,9 @@ import sys
 import pytest
 from lsprotocol import types
 from pygls.lsp.client import LanguageClient
+from typer.testing import CliRunner
 
+from rulelang.cli import app
 from rulelang.stdlib.fuzzy.hedges import HEDGES
 
 FAN = """use "parts.model" as parts
@@ -130,8 +132,8 @@ def test_it_ends_quietly_with_the_status_that_the_protocol_asks_for(methods, sta
     assert (done.returncode, done.stderr, done.stdout.count(b'"result"')) == (status, b"", len(methods))
 
 
-def test_a_missing_extra_is_named():
-    program = "import sys; sys.modules['pygls'] = None; from rulelang.cli import main; main()"
-    done = subprocess.run([sys.executable, "-P", "-c", program, "lsp"], check=False, capture_output=True, text=True)
-    assert done.returncode == 1
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pygls", None)
+    done = CliRunner().invoke(app, ["lsp"])
+    assert done.exit_code == 1
     assert 'pip install "rulelang[lsp]"' in done.stderr

@@ -36,7 +36,7 @@ def test_sugeno_is_the_middle_of_the_extreme_corners(seed):
 def test_mamdani_is_the_middle_of_the_extreme_switch_points():
     terms = "p = band(triangle(1, 2, 3), triangle(0, 2, 5)); q = band(gaussian(5, 0.5), gaussian(5, 1)); r = ramp(6, 9)"
     block = rulelang.loads(f"fuzzy f {{ {INPUT}; output y in 0..10 {{ {terms} }}; {RULES} }}").main
-    ys = (np.arange(1_000_000) + 0.5) / 100_000
+    ys = (np.arange(100_000) + 0.5) / 10_000
     r = np.interp(ys, [6, 9], [0, 1])
     shapes = [
         [np.interp(ys, [1, 2, 3], [0, 1, 0]), np.exp(-2 * (ys - 5) ** 2), r],

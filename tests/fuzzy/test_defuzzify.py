@@ -21,6 +21,12 @@ STRAIGHT = ["triangle", "trapezoid", "rectangle", "ramp", "points", "binary"]
 RANGES = [(0.0, 10.0), (-1.0, 1.0), (1e6, 1e6 + 1), (-3e-4, 5e-4), (-500.0, -20.0)]
 
 
+@pytest.fixture(autouse=True)
+def as_drafts(monkeypatch):
+    """Each program here runs a few rows once, which would never repay optimizing it."""
+    monkeypatch.setattr("rulelang.backends.llvm.kernel.LIKELY_BATCHES", 0)
+
+
 def random_shape(random, name, centre, width):
     """A shape that does all its bending within some tens of widths of the centre."""
     a, b, c, d = (centre + width * np.sort(random.uniform(-1, 1, 4))).tolist()
@@ -98,16 +104,16 @@ class BruteForce:
         self.norms = CONJUNCTIONS[implication], DISJUNCTIONS[aggregation]
         places = np.unique(np.clip(np.r_[grid, np.linspace(low, high, 2001)], low, high) - origin)
         starts, ends, done, scale = places[:-1], places[1:], [], None
-        for depth in range(50):
+        for depth in range(25):
             xs = np.linspace(starts, ends, 5)
             ys, widths = self.degree(xs), ends - starts
             weights = np.array([1, 4, 2, 4, 1]) / 12
             areas = weights @ ys * widths
             scale = scale or areas.sum()
             rough = abs(np.array([1, -4, 6, -4, 1]) @ ys) * widths > 1e-14 * scale + 1e-320
-            rough &= depth < 49 and len(starts) < 100_000
+            rough &= depth < 24 and len(starts) < 100_000
             done.append(np.array([starts, ends, areas, weights @ (xs * ys) * widths])[:, ~rough])
-            starts, ends = xs[[0, 2]][:, rough].ravel(), xs[[2, 4]][:, rough].ravel()
+            starts, ends = xs[:-1, rough].ravel(), xs[1:, rough].ravel()
             if not rough.any():
                 break
         cells = np.concatenate(done, axis=1)

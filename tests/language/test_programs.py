@@ -33,7 +33,13 @@ def test_its_expects_hold(path):
     verified(path)
 
 
-@pytest.mark.parametrize("path", MODELS, ids=short)
+def is_in_readme(path):
+    """The README's examples run with the manual's, and its model takes seconds to design."""
+    _, is_designed, design = path.read_text(encoding="utf-8").partition("\ncontroller ")
+    return is_designed and design.partition("\nexpect ")[0] in (HERE.parents[1] / "README.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize("path", [each for each in MODELS if not is_in_readme(each)], ids=short)
 def test_a_worked_model_holds_and_plots(path):
     """One test does both, so that each job runs once."""
     picture = figure(verified(path))

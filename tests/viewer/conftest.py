@@ -31,23 +31,28 @@ def serve():
 
 
 @pytest.fixture(scope="module")
-def window():
+def tab():
     skip_unless(program := shutil.which("chromium"), "Chromium")
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=program, args=QUIET, chromium_sandbox=not is_root)
-        yield browser.new_context()
+        yield browser.new_page()
         browser.close()
 
 
 @pytest.fixture
-def page(window):
-    """A new tab in Chromium. The last test's closes only now, since a new window costs as much again."""
-    earlier, page, complaints = window.pages, window.new_page(), []
-    for each in earlier:
-        each.close()
-    page.on("pageerror", lambda error: complaints.append(error))
-    page.on("console", lambda message: "Content Security" in message.text and complaints.append(message.text))
-    page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or complaints.append(request.url))
-    yield page
+def page(tab):
+    """The tests share one tab, since a new one costs a process. Each starts by going to a server of its own."""
+    complaints, size = [], tab.viewport_size
+    listeners = {
+        "pageerror": lambda error: complaints.append(error),
+        "console": lambda message: "Content Security" in message.text and complaints.append(message.text),
+        "request": lambda request: request.url.startswith("http://127.0.0.1:") or complaints.append(request.url),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    yield tab
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    tab.set_viewport_size(size)
     assert complaints == []
