@@ -7,18 +7,22 @@ from dataclasses import replace
 import numpy as np
 
 from rulelang.stdlib.evolution.genes import Array, Permutation, Real, Structure
+from rulelang.stdlib.evolution.interior import Interior
+from rulelang.stdlib.evolution.marquardt import Marquardt
 from rulelang.stdlib.evolution.memory import Unfit, stored
 from rulelang.stdlib.evolution.plan import Plan
 from rulelang.stdlib.evolution.scores import Scores
 from rulelang.stdlib.evolution.search import Search, Stopping
 from rulelang.stdlib.evolution.slopes import Shape
-from rulelang.stdlib.evolution.solvers import LeastSquares, Solver, Sqp
+from rulelang.stdlib.evolution.solvers import STEPS, Solver
+from rulelang.stdlib.evolution.sqp import MOST_GENES, Sqp
 from rulelang.stdlib.evolution.task import Formula, Task
 
-MOST_GENES, MOST_CONSTRAINTS = 200, 2000  # A solver's step takes time as the cube of the genes.
+MOST_CONSTRAINTS, MOST_CONVEX_GENES = 2000, 500
+CONSTRAINTS_EACH = 5  # for each gene. With more, second derivatives cost more than they save.
 MOST_SLOPES = 2_000_000  # in a Jacobian
 LEAST_BUDGET = 20
-STEPS, MORE_STEPS = 20, 300  # the evaluations of a descent at first, and in each later generation while it leads
+MORE_STEPS = 300  # the evaluations of a descent in each later generation, while it leads
 WORK = 1e9  # the operations of one generation, so that Ctrl-C is heard soon
 FEWEST = 10  # descents from independent starts, before any hops
 UNANIMOUS, MAJORITY, MOST = 16, 25, 50  # those that are enough if all end in one place; if half agree; in any case
@@ -31,25 +35,31 @@ GlobalSearch = Callable[[Plan], Search]
 
 
 def least_squares(task: Task) -> Solver | None:
-    formula = None if task.has_requirements else _suitable(task)
+    formula = None if task.has_requirements else _suitable(task, MOST_GENES)
     residuals = formula and formula.residuals
-    return LeastSquares(task.genome, residuals) if residuals and residuals.size <= MOST_SLOPES else None
+    return Marquardt(task.genome, residuals) if residuals and residuals.size <= MOST_SLOPES else None
 
 
 def sqp(task: Task) -> Solver | None:
-    formula = _suitable(task) if task.has_requirements else None
-    if not formula or formula.shape_in(task.genome.columns(Real)) > Shape.KINKED:
+    genome, reals = task.genome, task.genome.columns(Real)
+    formula = _suitable(task, MOST_CONVEX_GENES) if task.has_requirements else None
+    if not formula or (shape := formula.shape_in(reals)) > Shape.KINKED:
         return None
     constraints = formula.outline.constraints if formula.outline else []
-    slopes = formula.slopes if 0 < len(constraints) <= MOST_CONSTRAINTS else None
-    is_convex = len(task.genome.columns(Real)) == task.genome.width and formula.is_convex
-    return Sqp(task.genome, slopes, constraints, is_convex) if slopes else None
+    if not 0 < len(constraints) <= MOST_CONSTRAINTS:
+        return None
+    is_convex = len(reals) == genome.width and formula.is_convex
+    is_affordable = len(constraints) <= CONSTRAINTS_EACH * len(reals) and (task.stopping.evaluations or 0) >= MORE_STEPS
+    if is_convex and shape < Shape.KINKED and is_affordable and formula.curvatures:
+        return Interior(genome, formula.curvatures, constraints)
+    slopes = formula.slopes if genome.width <= MOST_GENES else None
+    return Sqp(genome, slopes, constraints, is_convex) if slopes else None
 
 
-def _suitable(task: Task) -> Formula | None:
+def _suitable(task: Task, most_genes: int) -> Formula | None:
     """Settings that speak of generations ask for a method that has a population."""
     genome, limits, box = task.genome, task.stopping, task.genome.box(Real)
-    has_genes = (box.high > box.low).any() and genome.width <= MOST_GENES and not genome.has(Permutation, Structure)
+    has_genes = (box.high > box.low).any() and genome.width <= most_genes and not genome.has(Permutation, Structure)
     is_free = task.is_single and not (task.plan.population or limits.generations or limits.stall)
     return task.formula if has_genes and is_free and (limits.evaluations or 0) >= LEAST_BUDGET else None
 
@@ -77,7 +87,6 @@ class Descents(Search):
         most = budget + self._opening + self._closing if self.may_converge else budget
         super().__init__(task.genome, replace(task.stopping, evaluations=most), task.seed)
         self._task, self._solver, self._search, self._is_tuning = task, solver, search, is_tuning
-        self._first_steps = STEPS + 2 * len(solver.columns)
         self.is_going_on = False  # with a descent that leads
         self.stage = "sample"
         self.queue = self.ends = self.best[None][:0]  # where the next descents start, and where the earlier ones ended
@@ -111,7 +120,7 @@ class Descents(Search):
         if self.allowance < 3:
             self._descent = None
             return start[None]
-        steps = MORE_STEPS if self.is_going_on else self._first_steps
+        steps = MORE_STEPS if self.is_going_on else self._solver.first_steps
         affordable = max(STEPS, WORK / self._solver.slopes.cost)
         self._descent = self._solver.descend(start, int(min(steps, affordable, self.allowance - 1)))
         self.spend(self._descent.evaluations)
@@ -180,7 +189,7 @@ class Descents(Search):
             return True
         count = len(self.ends)
         is_settled = count >= MOST or (count >= MAJORITY and self._agreements() >= count / 2)
-        return is_settled or self.evaluations + self._first_steps // 2 > self._opening
+        return is_settled or self.evaluations + self._solver.first_steps // 2 > self._opening
 
     def restore(self, state: Mapping[str, Array]) -> None:
         self.given = int(stored(state, "given", np.array(0)))

@@ -61,18 +61,25 @@ def _fitted(offsets: Array, rises: Array, hessian: Array) -> tuple[Array, Array]
     return gradient, hessian + 2 * change
 
 
+def damped(slopes: Array, curvatures: Array) -> Array:
+    """Along a quadratic's axes, the positive curvatures raised just so far that its least point is in the unit ball.
+
+    It is Newton's method for the multiplier (Moré and Sorensen, 1983).
+    """
+    for _ in range(20):
+        step = slopes / curvatures
+        if not (length := math.sqrt(step.dot(step))) >= 1.02:
+            break
+        curvatures = curvatures + (length - 1) * length**2 / step.dot(step / curvatures)
+    return curvatures
+
+
 def _least_in_ball(gradient: Array, hessian: Array) -> Array:
-    """Of a quadratic in the unit ball, by Newton's method for the multiplier (Moré and Sorensen, 1983)."""
     unit = np.abs(gradient).max() + np.abs(hessian).max() or 1.0
     curvatures, axes = np.linalg.eigh(hessian / unit)
     slopes = gradient.dot(axes) / unit
     curvatures = curvatures + max(0.0, (np.abs(slopes) - curvatures).max()) + 1e-14
-    for _ in range(20):
-        step = slopes / curvatures
-        if (length := math.sqrt(step.dot(step))) < 1.02:
-            break
-        curvatures += (length - 1) * length**2 / step.dot(step / curvatures)
-    return np.asarray(-axes.dot(step))
+    return np.asarray(-axes.dot(slopes / damped(slopes, curvatures)))
 
 
 class Quadratic(Remembering):

@@ -11,7 +11,7 @@ from rulelang.backends.kernel import Engine
 from rulelang.stdlib import graph
 from rulelang.stdlib.evolution.genes import Array
 from rulelang.stdlib.graph import Buffer, Node, Number, Program, repeat, trace
-from rulelang.stdlib.graph.derivatives import forward
+from rulelang.stdlib.graph.derivatives import forward, reverse
 from rulelang.stdlib.graph.flow import fixed_point, sources
 from rulelang.stdlib.graph.nodes import Allocation, Load, Lookup, Loop, Store, active_graph
 from rulelang.stdlib.graph.rewrite import Subgraph
@@ -91,6 +91,32 @@ class Slopes:
         self._inputs[: len(point)] = point[:, None]
         _, statuses, (values, jacobian) = self._run(self._inputs)
         return np.where(statuses[0], np.nan, values[:, 0]), jacobian
+
+
+class Curvatures(Slopes):
+    """It gives a Hessian too. Each lane takes the gradient of a weighted sum of the values, so they should be few."""
+
+    def __init__(self, function: Callable[..., Sequence[Number]], width: int, count: int, engine: Engine) -> None:
+        def backward(*given: Number) -> list[Number]:
+            values, gradient = reverse(Subgraph.of(function, width), given[:width], given[width:])
+            return [*gradient, *values]
+
+        self._kernel = compile_program(trace(backward, width + count, MOST_NODES), engine)
+        self._inputs = np.hstack([np.zeros((count, width)), np.eye(count)])
+        self.size, self.cost = width * count, (width + count) * (self._kernel.program.cost + width**2 // 20)
+
+    def __call__(self, point: Array) -> tuple[Array, Array]:
+        self._inputs[:, : len(point)] = point
+        found = self._kernel.matrix(self._inputs)
+        return found[0, len(point) :], found[:, : len(point)]
+
+    def hessian(self, point: Array, weights: Array, columns: Array, steps: Array) -> Array:
+        """Of the weighted sum in these inputs, by the change of its exact gradient over a small step in each."""
+        rows, moved = np.tile(np.append(point, weights), (len(columns) + 1, 1)), point[columns] + steps
+        rows[range(len(columns)), columns] = moved
+        gradients = self._kernel.matrix(rows)[:, columns]
+        changes = (gradients[:-1] - gradients[-1]) / (moved - point[columns])[:, None]
+        return np.asarray(changes + changes.T) / 2
 
 
 def _gathered(parts: Sequence[Number], like: Sequence[Number]) -> Buffer:

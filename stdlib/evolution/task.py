@@ -14,7 +14,7 @@ from rulelang.stdlib.evolution.formulas.forest import Points
 from rulelang.stdlib.evolution.genes import Array, Genome
 from rulelang.stdlib.evolution.plan import Plan, budgeted
 from rulelang.stdlib.evolution.search import Stopping
-from rulelang.stdlib.evolution.slopes import MOST_NODES, Shape, Slopes, shapes
+from rulelang.stdlib.evolution.slopes import MOST_NODES, Curvatures, Shape, Slopes, shapes
 from rulelang.stdlib.evolution.squares import is_sum_of_squares, residuals
 from rulelang.stdlib.graph import Buffer, Number, Program, TooLarge, TracingError, trace
 
@@ -104,6 +104,14 @@ class Formula:
     def slopes(self) -> Slopes | None:
         """Of the objectives, and then of the constraints' gaps."""
         return self._slopes(lambda *row: _values(self.parts(row)), self.engine)
+
+    @cached_property
+    def curvatures(self) -> Curvatures | None:
+        """As `slopes`, with second derivatives."""
+        try:
+            return Curvatures(lambda *row: _values(self.parts(row)), self.width, len(self.shapes), self.engine)
+        except (TooLarge, TracingError):
+            return None
 
     @cached_property
     def residuals(self) -> Slopes | None:

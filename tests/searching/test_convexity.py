@@ -68,3 +68,17 @@ def test_a_problem_that_is_not_convex_gets_many_descents(requirement):
     best = nearest(requirement, 2)
     assert best.value == pytest.approx(0.5, rel=1e-6)
     assert starts(best) >= UNANIMOUS
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_newtons_steps_share_out_a_budget_as_water_fills_a_basin(seed):
+    floors = np.random.default_rng(seed).uniform(0.2, 3, 24)
+    text = f"evolve s {{ gene p[24] in 0..1000; maximize: sum(log({floors.tolist()} + p)); require sum(p) == 5 }}"
+    best, level = rulelang.loads(text)["s"], min((5 + np.sort(floors).cumsum()) / np.arange(1, 25))
+    assert best.p == pytest.approx(np.maximum(level - floors, 0), rel=1e-6, abs=0)
+    assert best.algorithm == "an interior-point method" and starts(best) == 1
+
+
+def test_a_gene_rests_on_a_bound_that_nothing_pushes_it_against():
+    text = "evolve s { gene x[3] in 0..5; minimize: 2 + sum((x - [0, 1, 2])^2); require sum(x) <= 4 }"
+    assert rulelang.loads(text)["s"].x == pytest.approx([0, 1, 2], rel=1e-6, abs=0)

@@ -80,6 +80,17 @@ def test_a_noisy_fit_agrees_with_minpack_in_few_evaluations():
     assert result.algorithm == "Levenberg-Marquardt" and result.evaluations < 500
 
 
+@pytest.mark.parametrize("most", [0.5, 1e9])
+def test_a_fit_agrees_with_scipy_on_a_bound_and_in_a_vast_range(most):
+    result = found(
+        f"gene a in 0..{most}; gene k in 0..9; minimize: sum((a * x^k - y - 0.3 * x)^2)",
+        "const x = linspace(0.1, 2, 9); const y = x^2\n",
+    )
+    x, tight = np.linspace(0.1, 2, 9), {"xtol": 1e-15, "ftol": 1e-15, "bounds": (0, [min(most, 9), 9])}
+    expected = least_squares(lambda b: b[0] * x ** b[1] - x**2 - 0.3 * x, [0.3, 1], **tight)
+    assert [result.a, result.k] == pytest.approx(expected.x, rel=1e-6)
+
+
 def test_a_fit_with_many_valleys_finds_the_deepest():
     result = found("gene k in 0..300; minimize: sum((sin(k * x^2) - sin(211 * x^2))^2)", POINTS)
     assert result.k == pytest.approx(211)

@@ -1,0 +1,147 @@
+"""SciPy's SLSQP, and what takes its answer inside the requirements and proves it the least."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from rulelang.stdlib.evolution.genes import Array, Genome
+from rulelang.stdlib.evolution.slopes import Slopes
+from rulelang.stdlib.evolution.solvers import HUGE, ROUNDING, Descent, Solver, Spent
+from rulelang.stdlib.evolution.task import Constraint
+
+MOST_GENES = 200  # A step takes time as the cube of the genes.
+MOST_CORRECTIONS = 8
+NEARLY_LEAST = 1e-5  # as a share of the objective. This bound is loose: the true gap is about its square.
+
+
+class Sqp(Solver):
+    """Each requirement becomes `signs * gaps <= tolerances`, or `gaps == 0`. An equality with a tolerance is a band,
+    and so two inequalities."""
+
+    name = "sequential quadratic programming"
+    description = "SLSQP"
+
+    def __init__(self, genome: Genome, slopes: Slopes, constraints: Sequence[Constraint], is_convex: bool) -> None:
+        super().__init__(genome, slopes)
+        self._is_convex = is_convex
+        sides = [
+            (place, sign, each.tolerance, each.is_equality and not each.tolerance)
+            for place, each in enumerate(constraints, 1)
+            for sign in ((1.0, -1.0) if each.is_equality and each.tolerance else (1.0,))
+        ]
+        self._places, self._signs, self._tolerances, self._is_equality = map(np.array, zip(*sides, strict=True))
+
+    def descend(self, row: Array, most: int) -> Descent:
+        self._multipliers: Array | None = None  # of the sides, if the method finds them on its way
+        descent = super().descend(row, most)
+        if not (self._is_convex and descent.is_finished):
+            return descent
+        with np.errstate(all="ignore"):
+            point = descent.rows[0, self.columns]
+            return descent._replace(is_least=self._is_least(point, *self._evaluated(point)))
+
+    def _is_least(self, point: Array, values: Array, jacobian: Array) -> bool:
+        """Convex functions lie above their tangents, so any multipliers bound what a feasible point can gain on this one."""
+        slack = self._tolerances - self._signs * values[self._places]
+        sides = np.column_stack([self._signs[:, None] * jacobian[self._places] * self.span, slack])
+        gradient, shares = np.append(jacobian[0] * self.span, 0.0), (point - self.low) / self.span
+        multipliers = self._fitted(sides, gradient, shares) if self._multipliers is None else self._multipliers
+        rest = gradient + multipliers @ sides
+        gap = rest[-1] + np.maximum(rest[:-1] * shares, rest[:-1] * (shares - 1)).sum()
+        # A large constant term must not loosen it.
+        return bool(gap <= NEARLY_LEAST * np.fmin(abs(values[0]), abs(self._first_value - values[0])))
+
+    def _fitted(self, sides: Array, gradient: Array, shares: Array) -> Array:
+        """The multipliers that come nearest to the Karush-Kuhn-Tucker conditions."""
+        from scipy.optimize import nnls
+
+        unit, opposites = np.eye(len(shares)), -sides[self._is_equality]
+        ends = np.column_stack([-unit, shares]), np.column_stack([unit, 1 - shares])
+        try:
+            found = nnls(np.vstack([sides, opposites, *ends]).T, -gradient)[0]
+        except (ValueError, RuntimeError):  # A slope is not finite, or it did not settle.
+            return np.zeros(len(sides))
+        multipliers: Array = found[: len(sides)]
+        multipliers[self._is_equality] -= found[len(sides) :][: len(opposites)]
+        return multipliers
+
+    def _units(self, point: Array) -> Array:
+        """How much each value changes across the ranges, by its slopes here."""
+        steepness = np.linalg.norm(self._at(point)[1] * self.span, axis=1)
+        return np.where((steepness > 0) & (steepness < np.inf), steepness, 1.0)
+
+    def _excess(self, point: Array) -> tuple[Array, Array]:
+        """By how much each side is over its limit, and the slopes of that."""
+        values, jacobian = self._at(point)
+        return self._signs * values[self._places] - self._tolerances, self._signs[:, None] * jacobian[self._places]
+
+    def _solve(self, start: Array) -> tuple[list[Array], bool, bool]:
+        self._first_value = self._at(start)[0][0]
+        if not np.isfinite(self._at(start)[0]).all():
+            return [start], True, False
+        kept = min(MOST_CORRECTIONS, self._left // 3)
+        self._left -= kept
+        point, is_finished = self._minimum(start)
+        self._left += kept
+        return [self._corrected(self._on_bounds(point))], is_finished, False
+
+    def _minimum(self, start: Array) -> tuple[Array, bool]:
+        """SLSQP's tests and first steps presume numbers near 1, so the genes and all values are scaled to that."""
+        from scipy.optimize import minimize
+
+        reached, units, self._multipliers = [start], self._units(start), None
+
+        def point(shares: Array) -> Array:
+            return np.asarray(np.minimum(np.maximum(self.low + shares * self.span, self.low), self.high))
+
+        def objective(shares: Array) -> tuple[float, Array]:
+            values, jacobian = self._at(point(shares))
+            return values[0] / units[0] if np.isfinite(values).all() else HUGE, jacobian[0] * self.span / units[0]
+
+        def constraint(kind: str, chosen: Array) -> dict[str, object]:
+            scale = -1 / units[self._places[chosen]]
+            return {
+                "type": kind,
+                "fun": lambda shares: np.fmax(self._excess(point(shares))[0][chosen] * scale, -HUGE),
+                "jac": lambda shares: self._excess(point(shares))[1][chosen] * scale[:, None] * self.span,
+            }
+
+        kinds = ("eq", self._is_equality), ("ineq", ~self._is_equality)
+        try:
+            found = minimize(
+                objective,
+                (start - self.low) / self.span,
+                method="SLSQP",
+                jac=True,
+                bounds=[(0.0, 1.0)] * len(start),
+                constraints=[constraint(*each) for each in kinds if each[1].any()],
+                callback=lambda shares: reached.append(point(shares)),
+                options={"ftol": 1e-13, "maxiter": self._left},
+            )
+        except Spent:
+            return reached[-1] if np.isfinite(reached[-1]).all() else start, False
+        return point(found.x) if np.isfinite(found.x).all() else start, True
+
+    def _corrected(self, point: Array) -> Array:
+        """SLSQP ends to either side of a limit. Newton's method takes it inside by more than rounding can undo."""
+        is_held = self._is_equality.copy()
+        with suppress(Spent):
+            for turn in range(MOST_CORRECTIONS):
+                excess, slopes = self._excess(point)
+                rounding = ROUNDING * (np.abs(slopes) @ np.abs(point) + self._tolerances) * 2**turn
+                is_missed = np.where(self._is_equality, np.abs(excess) > rounding / 10, excess > -rounding / 2)
+                if not (is_missed.any() and np.isfinite(excess).all()):
+                    break
+                is_held |= is_missed
+                change = (np.where(self._is_equality, 0.0, -rounding) - excess)[is_held]
+                point = self._stepped(point, slopes[is_held] * self.span, change)
+        return point
+
+    def _stepped(self, point: Array, slopes: Array, change: Array) -> Array:
+        """By the shortest step that makes this change. Genes on their bounds stay there."""
+        slopes = slopes * ((self.low < point) & (point < self.high))
+        sizes = np.linalg.norm(slopes, axis=1)
+        is_usable = (sizes > 0) & (sizes < np.inf)
+        step = np.linalg.lstsq(slopes[is_usable] / sizes[is_usable, None], (change / sizes)[is_usable], rcond=None)[0]
+        return np.asarray(np.clip(point + np.nan_to_num(step) * self.span, self.low, self.high))
