@@ -79,3 +79,9 @@ def test_in_a_simulation_the_bound_name_hides_a_signal(equation, said):
 def test_a_call_with_state_is_not_repeated():
     text = 'use "rulelang:pid.model"\nsystem s { period: 0.01; input e; output u = sum([pid(k * e) for k in [1, 2]]) }'
     assert "a comprehension can't repeat it" in analysis(text).diagnostics[0].message
+
+
+def test_in_a_system_the_bound_name_hides_a_signal():
+    first = "state x = sum([u for u in [1, 2]]); next x = x"
+    text = f"system s {{ period: 1; input u; {first}; a = sum([k * u for k in [1, 2]]); k = a + x; output y = k }}"
+    assert rulelang.loads(text)["s"].start().step(10) == (10 + 20) + (1 + 2)

@@ -354,11 +354,11 @@ def _has_state(system: SystemType) -> bool:
 
 def _reads(expression: ir.Expression) -> set[str]:
     """The names that must be known before it is. An argument that reaches only a call's state need not be."""
-    reads, pending = set(), [expression]
+    reads, pending = set[str](), [expression]
     while pending:
         part = pending.pop()
-        if isinstance(part, ir.Local):
-            reads.add(part.name)
+        if isinstance(part, ir.Local | ir.Comprehension):  # A comprehension has a name of its own, and no state.
+            reads |= part.locals_read()
         elif isinstance(part, ir.Call) and (called := _system_called(part)) and _has_state(called):
             reads.add(_STATE)
             pending += [argument for name, argument in arguments_of(part).items() if name in called.direct]
