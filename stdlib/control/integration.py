@@ -86,6 +86,7 @@ class Integrator:
     tolerance: float
     income: float = 0.0  # the steps that each unit of time adds to the budget
     exact_span: float | None = None  # over which a linear plant may be stepped exactly
+    may_unroll: bool = True  # That changes no step. It runs faster, but a short run would not repay compiling it.
 
     def advance(
         self, rates: Subgraph, state: Vector, peaks: Vector, budget: Number, wanted: Truth, stiffness: Number = 1.0
@@ -101,7 +102,7 @@ class Integrator:
             if is_done is True:
                 return Advanced(exact, peaks, budget, select(faultless(), self.span, 0.0), stiffness)
             after = [select(is_done, *pair) for pair in zip(exact, state, strict=True)]
-        elif _is_cheap(rates):
+        elif self.may_unroll and _is_cheap(rates):
             (after, errors), fault = tentatively(lambda: unrolled_step(rates, 0.0, state, self.span))
             sizes = _sizes(peaks, after, SMALLEST_SIZE)
             fits = (abs(error) < self.tolerance * size for error, size in zip(errors, sizes, strict=True))
@@ -217,6 +218,9 @@ class Integrator:
             select(fits | (is_stiff & negation(has_value)), at.culprit, worst),
             select(fits, at.fault, fault),
         )
+        if not is_stiff:  # A step over the whole span is free, and if it fails half is tried, as after an unrolled one.
+            free = at._replace(elapsed=after.elapsed, size=self.span / 2)
+            after = Progress._make(select(size >= self.span, *pair) for pair in zip(free, after, strict=True))
         return after, [select(fits, *pair) for pair in zip(end, state, strict=True)]
 
     def _excess(self, step: IntegrationStep, start: Buffer, peaks: Buffer, least: Number) -> Vector:

@@ -161,3 +161,15 @@ def test_a_quotient_that_decides_something_is_exact():
     assert 49 * (1 / 49) < 1
     run = plant({"x": (0, "floor(y / 49) + x^2 / 1e12"), "y": (49, "0")}, 1, 1)
     assert run.p.x[-1] == pytest.approx(1)
+
+
+def test_unrolling_changes_no_step():
+    def swung(may_unroll, speed):
+        rates = Subgraph.of(lambda _, x, v: [v, -speed * x * (1 + x * x)], 3)
+        end = Integrator(["x", "v"], 1.0, 1e-4, may_unroll=may_unroll).advance(rates, [1.0, 0.0], [1.0, 0.0], 1e4, True)
+        return [*end.state, end.budget]
+
+    kernel = compile_program(trace(lambda speed: [*swung(True, speed), *swung(False, speed)], 1), "native")
+    ends = np.array([kernel.row([each])[0] for each in np.geomspace(1e-3, 1e3, 30)])
+    assert ends[0, 2] == 1e4 > ends[-1, 2]
+    np.testing.assert_allclose(ends[:, :3], ends[:, 3:], atol=1e-10)

@@ -246,3 +246,14 @@ def test_a_dead_time_on_a_state_is_refused():
               output y = x
             }}
             """).evaluate("plant.k")
+
+
+@pytest.mark.parametrize(("gain", "offset", "is_noise"), [(2.0, 0.0, True), (2.05, 0.0, False), (2.0, 0.1, False)])
+def test_white_errors_are_not_noise_if_they_follow_an_input(gain, offset, is_noise):
+    random, times = np.random.default_rng(1), np.arange(1500.0)
+    inputs = random.normal(size=1500)
+    fading = np.exp(-4)  # in one row, with a time constant of a quarter
+    outputs = signal.lfilter([0, 2 * (1 - fading)], [1, -fading], inputs - inputs[0]) + random.normal(0, 0.1, 1500)
+    log = Log([Experiment(times, inputs[:, None], outputs[:, None])])
+    numbers = [Unknown("", each) for each in (offset + (gain - 2) * inputs[0], gain, 0.25, 0.0)]
+    assert Fit(Runner(Lags((inputs[0],), 1, 1), "native"), log, numbers, fineness=8).leaves_only_noise == is_noise

@@ -152,7 +152,7 @@ class SimulateDefinition(Definition, Rewriting):
 
         def take(index: Number, *carried: Number) -> list[Any]:
             nonlocal sampler
-            sampler = self._sampler(evaluator, ())
+            sampler = Sampler(self.plan, evaluator, Case(), may_unroll=evaluator.options.engine == "numpy")
             sample = sampler.sample(index, carried)
             examples.update({signal: _example(value) for signal, value in sample.signals.items()})
             return [*sample.carried, *map(stored, sample.signals.values()), sample.reached]

@@ -66,8 +66,8 @@ class Sample(NamedTuple):
 class Sampler:
     """What a run carries from sample to sample is one flat list. It starts as `initial`."""
 
-    def __init__(self, plan: SimulationPlan, evaluator: Evaluator, case: Case) -> None:
-        self.plan, self.wiring, self.evaluator = plan, plan.wiring, evaluator
+    def __init__(self, plan: SimulationPlan, evaluator: Evaluator, case: Case, may_unroll: bool = True) -> None:
+        self.plan, self.wiring, self.evaluator, self._may_unroll = plan, plan.wiring, evaluator, may_unroll
         self.systems: dict[Signal, SystemBlock] = {
             path: evaluator.evaluate(each.value) for path, each in self.wiring.systems.items()
         }
@@ -373,7 +373,7 @@ class Sampler:
         exact_span = (
             clock.step / (2 if self._is_watched else 1) if plan.has_fixed_plants and not self.dead_times else None
         )
-        integrator = Integrator(names, clock.step, plan.tolerance, income, exact_span)
+        integrator = Integrator(names, clock.step, plan.tolerance, income, exact_span, self._may_unroll)
         watch, delays = Watch(signals, count) if self._is_watched else None, None
         if self.dead_times:
             entering = between(

@@ -160,13 +160,14 @@ class Fit:
 
     @cached_property
     def leaves_only_noise(self) -> bool:
-        """Its errors are small, white, and unlike each input at any lag. No other numbers could then do much better."""
+        """Its errors are small, white, and unlike a constant or any input at any lag. No numbers could do much better."""
         if not (self.error < FAIR / 2 and self.memory <= 1):
             return False
-        errors, inputs = np.nan_to_num(self.outputs - self.log.outputs), self.log.inputs - self.log.inputs.mean(axis=0)
+        errors = np.nan_to_num(self.outputs - self.log.outputs)
+        inputs = np.column_stack([self.log.inputs - self.log.inputs.mean(axis=0), np.ones(len(errors))])
         left, right = (np.fft.rfft(each, 2 * len(each), axis=0) for each in (errors, inputs))
         products = np.fft.irfft(left[:, :, None] * right[:, None].conj(), axis=0)
-        by_chance = np.outer(np.linalg.norm(errors, axis=0), inputs.std(axis=0))  # their standard deviation
+        by_chance = np.outer(np.linalg.norm(errors, axis=0), np.sqrt(np.mean(inputs**2, axis=0)))  # their spread
         return bool(np.all(abs(products) <= 4 * by_chance))
 
     @cached_property
