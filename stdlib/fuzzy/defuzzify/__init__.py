@@ -6,7 +6,7 @@ A closed form or a fitted table is used where one holds, and otherwise a walk ov
 from collections.abc import Iterable
 from dataclasses import replace
 
-from rulelang.stdlib.fuzzy.defuzzify import envelope, gaussians, layers, scaled, tabulated, trapezoids
+from rulelang.stdlib.fuzzy.defuzzify import envelope, gaussians, layers, plateaus, scaled, tabulated, trapezoids
 from rulelang.stdlib.fuzzy.defuzzify.maxima import maxima_of_union, searched_maxima
 from rulelang.stdlib.fuzzy.defuzzify.output import Conclusion, Mass, OutputSet
 from rulelang.stdlib.fuzzy.defuzzify.pieces import Walk
@@ -54,6 +54,8 @@ def defuzzify(
         value, exists = divide(moment, area), area > 0
     elif method == "bisector":
         value, exists = _walk(output, fine=True).bisector()
+    elif found := plateaus.highest(method, output):
+        value, exists = found
     else:
         maxima = maxima_of_union(output) or searched_maxima(output)
         value = {"mean_of_max": maxima.mean, "smallest_of_max": maxima.first, "largest_of_max": maxima.last}[method]

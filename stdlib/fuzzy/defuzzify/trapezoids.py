@@ -76,7 +76,7 @@ class Slab(NamedTuple):
 
 def mass(output: OutputSet, ordered: bool) -> Mass | None:
     """None if the set is not of this kind."""
-    found = {shape: _corners(shape, output) for shape in output.shapes}
+    found = {shape: corners_of(shape, output) for shape in output.shapes}
     terms = {shape: corners for shape, corners in found.items() if corners}
     if len(terms) < len(found) or not output.is_straight:
         return None
@@ -90,7 +90,7 @@ def mass(output: OutputSet, ordered: bool) -> Mass | None:
     return _traced_union(list(terms.values()), strengths, output) if ordered else None
 
 
-def _corners(shape: Shape, output: OutputSet) -> Corners | None:
+def corners_of(shape: Shape, output: OutputSet) -> Corners | None:
     """An endless side becomes a vertical one, outside the range."""
     if isinstance(shape, FourCornered):
         left, left_top, right_top, right = shape.corners()
@@ -195,11 +195,18 @@ def _overlapping(terms: list[Corners]) -> Iterator[tuple[int, int]]:
             yield i, j
 
 
-def _known_union(terms: list[Corners], strengths: list[Number], output: OutputSet) -> Mass | None:
+def in_known_order(terms: list[Corners], output: OutputSet) -> list[int] | None:
+    """Their places in the list, from left to right. None if one lies inside another at some level."""
     order = sorted(range(len(terms)), key=lambda i: sum(map(float, _sides(terms[i], 0.5, output))))
+    return order if all(_precedes(terms[i], terms[j], output) for i, j in pairwise(order)) else None
+
+
+def _known_union(terms: list[Corners], strengths: list[Number], output: OutputSet) -> Mass | None:
+    if not (order := in_known_order(terms, output)):
+        return None
     terms, strengths = [terms[i] for i in order], [strengths[i] for i in order]
     pairs = list(islice(_overlapping(terms), MOST_UNROLLED + 1))
-    if len(pairs) > MOST_UNROLLED or not all(_precedes(a, b, output) for a, b in pairwise(terms)):
+    if len(pairs) > MOST_UNROLLED:
         return None
     cut = partial(_slabs, low=output.low, high=output.high)
     overlaps = []
