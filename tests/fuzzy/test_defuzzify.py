@@ -16,6 +16,7 @@ from rulelang.stdlib.graph import over, trace
 from rulelang.stdlib.graph.derivatives import reverse
 from rulelang.stdlib.graph.nodes import Loop
 from rulelang.stdlib.graph.rewrite import Subgraph
+from rulelang.stdlib.graph.splines import Spline
 
 STRAIGHT = ["triangle", "trapezoid", "rectangle", "ramp", "points", "binary"]
 RANGES = [(0.0, 10.0), (-1.0, 1.0), (1e6, 1e6 + 1), (-3e-4, 5e-4), (-500.0, -20.0)]
@@ -337,6 +338,26 @@ def test_known_straight_terms_need_no_loop(seed, case):
     compare(random, "centroid", terms, grid, *case, low, high, 1e-9, engine="numpy")
 
 
+@pytest.mark.parametrize(("seed", "case"), list(enumerate([*product(list(METHODS)[2:], ["min", "product"])] * 3)))
+def test_the_maxima_of_known_terms_in_order_need_no_loop(seed, case):
+    random, (method, implication) = np.random.default_rng(seed), case
+    low, high = RANGES[seed % len(RANGES)]
+    tops = np.sort(random.uniform(low, high, 10)).reshape(5, 2)
+    tops[:, 1] = np.where(random.random(5) < seed % 3 / 2, tops[:, 0], tops[:, 1])
+    feet = np.sort(tops + (high - low) * random.choice([0, 0.1, 0.5], (5, 2)) * [-1, 1], axis=0)
+    terms = [s.Trapezoid(a, *top, d) for (a, d), top in zip(feet.tolist(), tops.tolist(), strict=True)]
+
+    def formula(*strengths):
+        conclusions = [Conclusion(*pair, CONJUNCTIONS[implication]) for pair in zip(terms, strengths, strict=True)]
+        return defuzzify(method, conclusions, DISJUNCTIONS["max"], low, high)
+
+    assert not any(isinstance(node, Loop) for node in trace(formula, len(terms)).nodes())
+    strengths = random.choice([0, 0.05, 0.6, 1], (12, 5)) * random.choice([1, 1, 0.3], (12, 1))  # with many ties
+    values = answers(method, terms, strengths, implication, "max", low, high, engine="numpy")
+    for row, value in zip(strengths.tolist(), values, strict=True):
+        BruteForce(terms, row, implication, "max", low, high, np.r_[feet, tops].ravel()).verify(method, value, 1e-9)
+
+
 def test_a_scaled_partition():
     terms = s.straight.even_triangles(0, 10, 4)
     compare(np.random.default_rng(0), "centroid", terms, np.arange(4) * 10 / 3, "product", "max", 0, 10, 1e-9)
@@ -364,7 +385,11 @@ def test_an_export_agrees_with_the_tables_of_many_overlapping_curves():
         return defuzzify("centroid", conclusions, DISJUNCTIONS["max"], 0, 6)[:1]
 
     tables, walk = (trace(formula, len(terms), branches=is_export) for is_export in (False, True))
-    assert sum(map(len, walk.tables)) < 500 < sum(map(len, tables.tables))
+    assert [any(isinstance(node.operation, Spline) for node in each.nodes()) for each in (tables, walk)] == [
+        True,
+        False,
+    ]
+    assert sum(map(len, walk.tables)) < 500
     found, expected = (compile_program(each, "native").matrix(strengths) for each in (tables, walk))
     assert found == pytest.approx(expected, abs=6e-9)
 

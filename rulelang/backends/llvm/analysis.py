@@ -8,6 +8,7 @@ from rulelang.stdlib.graph import Node, Program
 from rulelang.stdlib.graph.flow import ranges, reach, sources
 from rulelang.stdlib.graph.nodes import Allocation, Carried, Constant, Lookup, Loop, ValueType
 from rulelang.stdlib.graph.operations import multiply
+from rulelang.stdlib.graph.splines import Spline
 
 OPERATION_SECONDS = 2e-10  # roughly, in one lane
 
@@ -88,7 +89,8 @@ def in_frugal_order(nodes: Sequence[Node]) -> list[Node]:
                 uses_left[operand] -= 1
             for user in users[node]:
                 waits_for[user] -= 1
-                if not waits_for[user] and user.operation and any(uses_left[x] == 1 for x in operands[user]):
+                is_cheap = user.operation and not isinstance(user.operation, Spline)  # Those are best run together.
+                if not waits_for[user] and is_cheap and any(uses_left[x] == 1 for x in operands[user]):
                     ready.append(user)
     return list(ordered)
 

@@ -22,6 +22,11 @@ SHORT_EXP_SERIES = (
     0.5000000000000001, 0.16666666666666669, 0.041666666666624136, 0.008333333333330063, 0.001388888891720967,
     0.00019841269863050506, 2.4801521302241082e-05, 2.7557268464831627e-06, 2.7620085455018414e-07, 2.510038319586702e-08,
 )  # fmt: skip
+# Chebyshev's interpolant of (2 atanh s - 2s) / s³ in s², for the s of `log`.
+LOG_SERIES = (
+    0.666666666666667, 0.39999999999899505, 0.28571428625975487, 0.2222221113479508, 0.18182889125261723,
+    0.15331721600556042, 0.14616449685043406,
+)  # fmt: skip
 # r odd / even is tanh(r log 2 / 2) for |r| <= 1/2, to a thirtieth of the last digit. Both are in r², and `even` is monic.
 HALVING_EVEN = (4368.211481512065, 233.18420261756)
 HALVING_ODD = (1513.9067362498347, 20.202065112551868, 0.023093349188131034)
@@ -94,7 +99,7 @@ def log(x: Value, is_normal: bool = False) -> Value:
     exponent, f = _exponent_and_excess(x, is_normal)
     s = f / (f + 2.0)
     square, half_f_squared = s * s, f * f * 0.5
-    series = square * _polynomial(square, [2 / (2 * n + 1) for n in range(1, 11)])
+    series = square * _polynomial(square, LOG_SERIES)
     correction = half_f_squared - _multiply_add(s, half_f_squared + series, exponent * LN2_LOW)
     ordinary = _multiply_add(exponent, LN2_HIGH, f - correction)
     if is_normal:

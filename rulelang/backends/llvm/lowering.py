@@ -7,6 +7,7 @@ as zeros, since they are written only near a row that failed. The slot after the
 
 import math
 import operator
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeAlias
@@ -25,6 +26,7 @@ from rulelang.backends.llvm.analysis import (
 from rulelang.backends.llvm.elementary import FORMULAS, from_library, halved, log
 from rulelang.backends.llvm.faults import status_tests, suspects
 from rulelang.backends.llvm.powers import known_power, power_table, suits_table
+from rulelang.backends.llvm.splines import Layout, spline_values
 from rulelang.backends.llvm.turns import MOST_TURNS, Turns
 from rulelang.backends.llvm.writer import INTEGER, NUMBER, Value, Writer
 from rulelang.stdlib.graph import Node, Program, fold, power, select
@@ -37,10 +39,12 @@ from rulelang.stdlib.graph.nodes import (
     Load,
     Lookup,
     Loop,
+    Region,
     Result,
     Store,
     ValueType,
 )
+from rulelang.stdlib.graph.splines import Spline, Splines
 
 SEGMENT = 1000  # nodes in one function: LLVM's time and the stack frame then stay in proportion
 SHORT_FORMULAS = {"exp", "log", "tanh"}  # a call would add half to their time
@@ -66,7 +70,7 @@ ARITHMETIC: dict[str, Callable[..., Value]] = {
 LOGIC: dict[str, Callable[..., Value]] = {"and": operator.and_, "or": operator.or_, "not": operator.invert}
 
 
-Tables: TypeAlias = dict[tuple[object, ...], NDArray[Any]]  # The code points into these arrays.
+Tables: TypeAlias = dict[tuple[object, ...], Any]  # The code points into these arrays.
 
 
 def lower(program: Program, writer: Writer, tables: Tables) -> dict[Node, int]:
@@ -196,6 +200,10 @@ class _Lowering:
                 return self._lookup(node)
             case Load():
                 return self._read(self._element(*operands), self.wide)
+        if isinstance(node.operation, Spline):
+            if node not in self.values:
+                self._splines(node.region)
+            return self.values[node]
         if node.operation is select:
             return writer.select(self.truth(operands[0]), *(self.like(node, each) for each in operands[1:]))
         if (name := str(node.operation)) in LOGIC:
@@ -223,6 +231,23 @@ class _Lowering:
             return FORMULAS[name](*numbers)
         return writer.outlined(name, FORMULAS[name], *numbers)
 
+    def _splines(self, region: Region) -> None:
+        """All those of a scope whose operands are ready."""
+        calls: dict[tuple[Splines, Node, Node], dict[Node, int]] = defaultdict(dict)
+        for node in region.nodes:
+            if (
+                isinstance(node.operation, Spline)
+                and node not in self.values
+                and {*node.operands} <= self.values.keys()
+            ):
+                calls[node.operation.of, node.operands[0], node.operands[1]][node] = node.operation.part
+        self.tables.update({(each,): Layout.of(each) for each, *_ in calls if (each,) not in self.tables})
+        given = [
+            (self.tables[each,], self._index(choice, len(each.curves)), self.number(x)) for each, choice, x in calls
+        ]
+        for parts, values in zip(calls.values(), spline_values(given), strict=True):
+            self.values.update({node: values[part] for node, part in parts.items()})
+
     def _lookup(self, node: Lookup) -> Value:
         is_whole = node.type is ValueType.INTEGER
         if (key := (id(node.table), node.type)) not in self.tables:
@@ -237,9 +262,9 @@ class _Lowering:
 
     def _addresses(self, table: NDArray[Any], element: str, index: Value) -> list[Value]:
         """One for each lane, or only one if the index is the same in all."""
-        writer, start = self.writer, f"getelementptr {element}, ptr inttoptr (i64 {table.ctypes.data} to ptr)"
+        writer = self.writer
         indexes = [writer.lane(index, lane) for lane in range(writer.lanes if index.wide else 1)]
-        return [writer.emit("ptr", False, f"{start}, {writer.typed(each)}") for each in indexes]
+        return [writer.address(table.ctypes.data, element, each) for each in indexes]
 
     def _lookup_in_row(self, node: Lookup) -> Value:
         """Tables that are read at one index are laid side by side, and each load serves two of them."""
@@ -255,7 +280,8 @@ class _Lowering:
             writer.emit("ptr", False, f"getelementptr [2 x double], {writer.typed(each)}, i64 {place}")
             for each in self.row_addresses[row[0]]
         ]
-        self.values.update(zip(pairs[place], writer.gather_pair(addresses), strict=True))
+        loaded = [writer.load(each, False, f"<2 x {NUMBER}>") for each in addresses]
+        self.values.update(zip(pairs[place], writer.transposed(loaded), strict=True))
         return self.values[node]
 
     def _index(self, node: Node, size: int) -> Value:

@@ -6,6 +6,7 @@ import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from typing import TypeAlias
 
@@ -31,14 +32,19 @@ class Value:
     line: int = 0
     slot: int | None = None  # where other functions find it
 
+    @property
+    def is_number(self) -> bool:
+        """Or a short vector of them."""
+        return NUMBER in self.element
+
     def __add__(self, other: Operand) -> Value:
-        return self.writer.binary("fadd" if self.element == NUMBER else "add", self, other)
+        return self.writer.binary("fadd" if self.is_number else "add", self, other)
 
     def __sub__(self, other: Operand) -> Value:
-        return self.writer.binary("fsub" if self.element == NUMBER else "sub", self, other)
+        return self.writer.binary("fsub" if self.is_number else "sub", self, other)
 
     def __mul__(self, other: Operand) -> Value:
-        return self.writer.binary("fmul" if self.element == NUMBER else "mul", self, other)
+        return self.writer.binary("fmul" if self.is_number else "mul", self, other)
 
     def __truediv__(self, other: Operand) -> Value:
         return self.writer.binary("fdiv", self, other)
@@ -59,23 +65,19 @@ class Value:
         return self.writer.binary("lshr", self, other)
 
     def __lt__(self, other: Operand) -> Value:
-        return self.writer.compare("fcmp olt" if self.element == NUMBER else "icmp slt", self, other)
+        return self.writer.compare("fcmp olt" if self.is_number else "icmp slt", self, other)
 
     def __gt__(self, other: Operand) -> Value:
-        return self.writer.compare("fcmp ogt" if self.element == NUMBER else "icmp sgt", self, other)
+        return self.writer.compare("fcmp ogt" if self.is_number else "icmp sgt", self, other)
 
     def __le__(self, other: Operand) -> Value:
-        return self.writer.compare("fcmp ole" if self.element == NUMBER else "icmp sle", self, other)
+        return self.writer.compare("fcmp ole" if self.is_number else "icmp sle", self, other)
 
     def __invert__(self) -> Value:
         return self ^ True
 
     def __neg__(self) -> Value:
-        return (
-            self.writer.emit(NUMBER, self.wide, f"fneg {self.writer.typed(self)}")
-            if self.element == NUMBER
-            else self * -1
-        )
+        return self.writer.emit(NUMBER, self.wide, f"fneg {self.writer.typed(self)}") if self.is_number else self * -1
 
     def __abs__(self) -> Value:
         return self.writer.intrinsic("fabs", self)
@@ -84,7 +86,7 @@ class Value:
         return self.writer.intrinsic("fma", self, factor, addend) if self.writer.fuses else self * factor + addend
 
     def equals(self, other: Operand) -> Value:
-        return self.writer.compare("fcmp oeq" if self.element == NUMBER else "icmp eq", self, other)
+        return self.writer.compare("fcmp oeq" if self.is_number else "icmp eq", self, other)
 
     def cast(self, instruction: str, element: str) -> Value:
         writer = self.writer
@@ -205,22 +207,46 @@ class Writer:
     def gather(self, addresses: Value, element: str = NUMBER) -> Value:
         return self.vector([self.load(self.lane(addresses, lane), False, element) for lane in range(self.lanes)])
 
-    def gather_pair(self, addresses: Sequence[Value]) -> list[Value]:
-        """The two numbers at each lane's address. One load fetches both, and few shuffles sort them out."""
+    def address(self, start: int, element: str, index: Value) -> Value:
+        """Of an element of an array that is outside the module."""
+        return self.emit(
+            "ptr", False, f"getelementptr {element}, ptr inttoptr (i64 {start} to ptr), {self.typed(index)}"
+        )
 
-        def shuffled(first: Value, second: Value, places: Sequence[int]) -> Value:
-            mask = f"<{len(places)} x i32> <{', '.join(f'i32 {place}' for place in places)}>"
-            text = f"shufflevector {self.typed(first)}, {self.typed(second)}, {mask}"
-            return self.emit(f"<{len(places)} x {NUMBER}>", False, text)
+    def shuffled(self, first: Value, second: Value, places: Sequence[int]) -> Value:
+        """A short vector of numbers, picked from two."""
+        mask = f"<{len(places)} x i32> <{', '.join(f'i32 {place}' for place in places)}>"
+        text = f"shufflevector {self.typed(first)}, {self.typed(second)}, {mask}"
+        return self.emit(f"<{len(places)} x {NUMBER}>", False, text)
+
+    def copies(self, number: Value, count: int) -> Value:
+        alone = number.cast("bitcast", f"<1 x {NUMBER}>")
+        return self.shuffled(alone, alone, [0] * count)
+
+    def transposed(self, pairs: Sequence[Value]) -> list[Value]:
+        """From a vector of two numbers for each lane, or for all, to two values."""
+        if len(pairs) == 1:
+            return [self.emit(NUMBER, False, f"extractelement {self.typed(pairs[0])}, i32 {k}") for k in (0, 1)]
 
         def joined(each: Sequence[Value]) -> Value:
-            if len(each) == 1:
-                return self.load(each[0], False, f"<2 x {NUMBER}>")
-            return shuffled(joined(each[: len(each) // 2]), joined(each[len(each) // 2 :]), range(2 * len(each)))
+            half = len(each) // 2
+            return self.shuffled(joined(each[:half]), joined(each[half:]), range(4 * half)) if half else each[0]
 
-        even, odd = joined(addresses[::2]), joined(addresses[1::2])
+        even, odd = joined(pairs[::2]), joined(pairs[1::2])
         places = [lane - lane % 2 + lane % 2 * self.lanes for lane in range(self.lanes)]
-        return [self.defined(shuffled(even, odd, [at + k for at in places]).name, NUMBER, True) for k in (0, 1)]
+        return [self.defined(self.shuffled(even, odd, [at + k for at in places]).name, NUMBER, True) for k in (0, 1)]
+
+    def apart(self, value: Value, wide: bool) -> list[Callable[[], Value]]:
+        """What fetches it for each lane, if `wide`. They come by way of memory, which takes fewer instructions than picking them out."""
+        if not value.wide:
+            return [lambda: value] * (self.lanes if wide else 1)
+        slot = self.slot(self.reserve(1))
+        self.store(value, slot)
+        start = f"getelementptr {value.element}, {self.typed(slot)}, i64"
+        return [
+            partial(self.load, self.emit("ptr", False, f"{start} {lane}"), False, value.element)
+            for lane in range(self.lanes)
+        ]
 
     def scatter(self, value: Value, addresses: Value) -> None:
         for lane in range(self.lanes):
@@ -267,13 +293,14 @@ class Writer:
     def intrinsic(self, name: str, *operands: Operand) -> Value:
         values = [self.value(operand) for operand in operands]
         wide = any(value.wide for value in values)
-        name, kind = f"llvm.{name}.{f'v{self.lanes}' if wide else ''}f64", self.type(NUMBER, wide)
+        kind = self.type(values[0].element, wide)
+        name = f"llvm.{name}.{f'v{kind[1:].split()[0]}' if kind != NUMBER else ''}f64"
         self.declarations.add(f"declare {kind} @{name}({', '.join([kind] * len(values))})")
         return self.call(name, wide, *values)
 
     def call(self, name: str, wide: bool, *operands: Value) -> Value:
         arguments = ", ".join(self.typed(operand, wide) for operand in operands)
-        return self.emit(NUMBER, wide, f"call {self.type(NUMBER, wide)} @{name}({arguments})")
+        return self.emit(element := operands[0].element, wide, f"call {self.type(element, wide)} @{name}({arguments})")
 
     def outlined(self, name: str, formula: Callable[..., Value], *operands: Value) -> Value:
         """`formula(*operands)`, by a call to a function that is written once."""

@@ -51,13 +51,13 @@ class Layer(NamedTuple):
         if self.bottom:
             share = maximum(multiply_add(level, 1 / self.thickness, -self.bottom / self.thickness), 0.0)
         share = minimum(1.0, share)
-        return Mass(share * polynomial(self.area, share), share * polynomial(self.moment, share))
+        return Mass(share * _polynomial(self.area, share), share * _polynomial(self.moment, share))
 
 
-def polynomial(coefficients: tuple[Number, ...], x: Number) -> Number:
+def _polynomial(coefficients: tuple[Number, ...], x: Number) -> Number:
     """Lowest power first."""
     first, *rest = coefficients
-    return multiply_add(polynomial(tuple(rest), x), x, first) if any(each != 0 for each in rest) else first
+    return multiply_add(_polynomial(tuple(rest), x), x, first) if any(each != 0 for each in rest) else first
 
 
 def mass(output: OutputSet) -> Mass | None:
