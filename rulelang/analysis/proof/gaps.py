@@ -1,34 +1,36 @@
 """Where no rule fires for an output, in words, with inputs at which inference has confirmed it."""
 
 import math
-import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rulelang.backends.kernel import Engine
+from rulelang.analysis.proof.points import (
+    argument_text,
+    bounds_text,
+    excess,
+    nearest_to_range,
+    part_way,
+    round_point,
+    shell_word,
+)
+from rulelang.analysis.proof.probes import probe_of, values_at
 from rulelang.blocks.fuzzy.definition import FuzzyBlock
 from rulelang.errors import Error
-from rulelang.formats.fuzzy.shapes import EVERYWHERE
-from rulelang.ir.blocks import Port
-from rulelang.ir.display import date_text
 from rulelang.runtime.calls import Block
-from rulelang.stdlib.digits import significant
 from rulelang.stdlib.fuzzy.coverage import DRASTIC_NORMS, PLAIN_NORMS, Cells, Coverage, Stretch, gives_value
-from rulelang.stdlib.fuzzy.system import WEIGHTED_METHODS, Default, Output, Variable, propositions
+from rulelang.stdlib.fuzzy.system import WEIGHTED_METHODS, Output, propositions
 from rulelang.support.source import Diagnostic, Span
-from rulelang.support.wording import counted, listing, number_text
+from rulelang.support.wording import counted, listing
 
 MOST_GAPS = 20  # listed for an output
 MOST_NOTED = 3  # listed where they are no fault
 MOST_COUNTED = 500
 MOST_SCANNED = 500_000_000  # cells, in counting
 TRIES = 16  # in a region that may have a gap
-_MOST_DAYS = 700_000  # from 1970, that a date can show
 _ROUNDING = "a strength or an area may round to 0"
 
 Region = Sequence[Stretch]
@@ -59,7 +61,7 @@ class Gaps:
         within = self.coverage.within_ranges()
         certain = self.coverage.uncovered(self.output, is_sure=True) & within
         regions = [] if self._is_handled else list(islice(self.coverage.regions(certain), MOST_GAPS))
-        points = [list(map(_round, each)) for each in regions]
+        points = [list(map(round_point, each)) for each in regions]
         for region, point, witness in zip(regions, points, self._witnesses(points), strict=True):
             if witness:
                 yield region, point, self._where(region, within)
@@ -95,7 +97,7 @@ class Gaps:
         name, listed = self.output.name, MOST_NOTED if self._is_handled else MOST_GAPS
         limit = max(listed + 1, min(MOST_COUNTED, MOST_SCANNED // certain.size))
         regions = list(islice(self.coverage.regions(certain), limit))
-        witnesses = self._witnesses([list(map(_round, each)) for each in regions[:listed]])
+        witnesses = self._witnesses([list(map(round_point, each)) for each in regions[:listed]])
         for region, witness in zip(regions, witnesses, strict=False):
             if witness and self._is_handled:
                 yield f"{self._title} takes its default {self._where(region, within)}, as at {witness}"
@@ -130,13 +132,13 @@ class Gaps:
         name, inputs = self.output.name, self.block.system.inputs
         limit = max(MOST_GAPS, min(MOST_COUNTED, MOST_SCANNED // certain.size))
         regions = list(islice(self.coverage.regions(certain & ~within), limit))
-        points = [list(map(_nearest_to_range, inputs, each)) for each in regions]
-        order = sorted(range(len(regions)), key=lambda at: max(map(_excess, inputs, points[at])))[:MOST_NOTED]
+        points = [list(map(nearest_to_range, inputs, each)) for each in regions]
+        order = sorted(range(len(regions)), key=lambda at: max(map(excess, inputs, points[at])))[:MOST_NOTED]
         witnesses = self._witnesses([points[at] for at in order])
         for at, witness in zip(order, witnesses, strict=True):
             if witness:
                 where = self._where(regions[at], np.ones_like(within))
-                if max(map(_excess, inputs, points[at])) > 1:
+                if max(map(excess, inputs, points[at])) > 1:
                     yield f"{self._title} has no answer far outside the inputs' ranges, as at {witness}"
                 else:
                     message = f"Outside the inputs' ranges, no rule fires for `{name}`, as {where}."
@@ -155,7 +157,7 @@ class Gaps:
             stretches = self.coverage.stretches[axis]
             places = np.flatnonzero(among.any(tuple(other for other in range(among.ndim) if other != axis)))
             if side != stretches[places[0]].to(stretches[places[-1]]):
-                bounds.append(_bounds(variable, side))
+                bounds.append(bounds_text(variable, side))
         return f"where {' and '.join(bounds)}" if bounds else "at any input"
 
     def _search(self, cells: Cells) -> str:
@@ -163,9 +165,9 @@ class Gaps:
         random, points = np.random.default_rng(0), list[list[float]]()
         inputs = self.block.system.inputs
         for region in islice(self.coverage.regions(cells), MOST_GAPS):
-            points.append(list(map(_round, region)))
+            points.append(list(map(round_point, region)))
             for shares in random.choice([0.001, 0.1, 0.3, 0.5, 0.7, 0.9, 0.999], (TRIES, len(region))):
-                points.append(list(map(_part_way, inputs, region, shares)))
+                points.append(list(map(part_way, inputs, region, shares)))
         return next(filter(None, self._witnesses(points)), "")
 
     @cached_property
@@ -183,7 +185,7 @@ class Gaps:
             return [""] * len(points)
         choice = [] if self.is_alone else ["--block", self.name]
         return [
-            " ".join(map(_word, [*choice, *map(_argument, inputs, point)])) if value == math.inf else ""
+            " ".join(map(shell_word, [*choice, *map(argument_text, inputs, point)])) if value == math.inf else ""
             for point, value in zip(points, values, strict=True)
         ]
 
@@ -208,80 +210,3 @@ def _doubt(coverage: Coverage, output: Output) -> str:
         f"that depends on exact degrees under {listing(sorted(norms))}": bool(norms),
     }
     return "; ".join(cause for cause, holds in causes.items() if holds) or _ROUNDING
-
-
-def _argument(variable: Variable, x: float) -> str:
-    return f"{variable.name}={variable.labels[int(x)] if variable.labels else _text(variable, x)}"
-
-
-def _text(variable: Variable, x: float) -> str:
-    return date_text(x) if variable.is_date and abs(x) < _MOST_DAYS else number_text(x)
-
-
-def _word(text: str) -> str:
-    """As a shell needs it. Letters of any alphabet need no quotes."""
-    return text if all(letter.isalnum() or letter in "=.+-_:" for letter in text) else shlex.quote(text)
-
-
-def _excess(variable: Variable, x: float) -> float:
-    """How far outside its range, in widths of that."""
-    low, high = variable.range or EVERYWHERE
-    return max(low - x, x - high, 0.0) / (high - low if math.isfinite(high - low) else 1.0)
-
-
-def _nearest_to_range(variable: Variable, side: Stretch) -> float:
-    """A round number in the stretch: outside the range only if all of it is, and then not far."""
-    low, high = variable.range or EVERYWHERE
-    step = max((high - low if math.isfinite(high - low) else 1.0) / 10, min(abs(side.low), abs(side.high)) / 100)
-    if side.high <= low and side.low < side.high - step:
-        return _round(side._replace(low=side.high - step))
-    if side.low >= high and side.high > side.low + step:
-        return _round(side._replace(high=side.low + step))
-    if side.low < high and side.high > low:
-        return _round(Stretch(max(side.low, low), min(side.high, high), True, True))
-    return _round(side)
-
-
-def _part_way(variable: Variable, side: Stretch, share: float) -> float:
-    if variable.labels:
-        return float(round(side.low + share * (side.high - side.low)))
-    if not math.isfinite(side.high - side.low):
-        return _round(side)
-    step = (side.high - side.low) / 2000
-    place = side.low + float(share) * (side.high - side.low)
-    return _round(Stretch(place - step, place + step, True, True))
-
-
-def _round(side: Stretch) -> float:
-    """A number of few digits near the middle."""
-    rounded = (significant(side.middle, digits) for digits in range(2, 18))
-    return next((x for x in rounded if side.low < x < side.high), side.low if side.has_low else side.high)
-
-
-def _bounds(variable: Variable, side: Stretch) -> str:
-    if variable.labels:
-        return f"{variable.name} is {listing(variable.labels[int(side.low) : int(side.high) + 1], 'or')}"
-    if side.low == side.high:
-        return f"{variable.name} == {_text(variable, side.low)}"
-    low = f"{_text(variable, side.low)} <{'=' * side.has_low} " * (side.low > EVERYWHERE[0])
-    high = f" <{'=' * side.has_high} {_text(variable, side.high)}" * (side.high < EVERYWHERE[1])
-    return low + variable.name + high
-
-
-def probe_of(block: FuzzyBlock, output: Output, engine: Engine = "numpy") -> Block:
-    """The block, changed only so that this output is infinite where it has no answer."""
-    outputs = tuple(
-        replace(each, default=Default(value=math.inf if each is output else math.nan)) for each in block.system.outputs
-    )
-    probe = FuzzyBlock(block.definition, replace(block.system, outputs=outputs))
-    probe.output_ports = (Port(output.name),)
-    return Block(probe, engine)
-
-
-def values_at(probe: Block, inputs: Sequence[Variable], points: NDArray[np.float64]) -> NDArray[np.float64]:
-    """A point is a row, with a label as its index. The value is NaN where the call fails for another reason."""
-    columns = [
-        np.array(each.labels)[column.astype(int)] if each.labels else column
-        for each, column in zip(inputs, points.T, strict=True)
-    ]
-    return probe.start().steps(columns).columns[0]

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from rulelang.analysis.proof.gaps import probe_of, values_at
+from rulelang.analysis.proof.probes import probe_of, values_at
 from rulelang.analysis.proof.rules import fuzzy_blocks
 from rulelang.blocks.fuzzy.definition import FuzzyBlock
 from rulelang.errors import Error

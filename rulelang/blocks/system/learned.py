@@ -1,4 +1,4 @@
-"""A system with `learn:`, which is fitted to a log: its check, its definition and its value."""
+"""A system with `learn:`, which is fitted to a log: its definition and its value."""
 
 from __future__ import annotations
 
@@ -9,23 +9,17 @@ from typing import Any
 import numpy as np
 
 from rulelang.blocks.learning.settings import SEED, Data, data_named
-from rulelang.blocks.system.check import check_system
 from rulelang.blocks.system.definition import SystemDefinition
 from rulelang.blocks.system.estimates import Estimates
-from rulelang.blocks.system.forms import FACTORS, form_statements, lag_names
+from rulelang.blocks.system.forms import form_statements, lag_names
 from rulelang.blocks.system.logs import (
     MOVE_IT,
     Equations,
-    clamped_inputs,
-    log_of,
     logged,
     port_names,
-    verify_movement,
-    wild_readings,
 )
 from rulelang.blocks.system.value import SystemBlock
-from rulelang.check.scope import Scope
-from rulelang.check.settings import Reader, Setting, choice, only_value, read_settings
+from rulelang.check.settings import Reader, Setting, choice, only_value
 from rulelang.ir.declarations import Evaluator, Symbol
 from rulelang.ir.edits import Arrays
 from rulelang.ir.types import BadValue
@@ -37,7 +31,7 @@ from rulelang.stdlib.control.identification.runs import Runner
 from rulelang.stdlib.control.identification.search import FORMS, Identified, fit_equations, fit_form
 from rulelang.stdlib.data.table import Table
 from rulelang.stdlib.graph import TooLarge, TracingError
-from rulelang.stdlib.limits import MOST_FITTED, MOST_FITTED_STATES, MOST_PATHS
+from rulelang.stdlib.limits import MOST_FITTED, MOST_FITTED_STATES
 from rulelang.support.presentation import Presentation
 from rulelang.support.source import Source, Span
 from rulelang.support.wording import listing
@@ -84,7 +78,7 @@ class WrittenOut(SystemDefinition):
     place: Span
 
     def param_edits(self, values: Mapping[str, Any], evaluator: Evaluator) -> dict[Span, Any]:
-        declaration = _parsed(self.text)
+        declaration = parsed(self.text)
         assert declaration.body
         statements = tuple(
             replace(each, value=tree.Number(float(values[each.name.text])))
@@ -144,7 +138,7 @@ class LearnedSystem(SystemDefinition):
                 + f" {{ outside: {each.outside} }}" * bool(each.range and each.outside != "clamp")
                 for name, each in self.inputs.items()
             ]
-            packed = _system_text(self.name, [*lines, *form_statements(found.fit, inputs, ranges)]), given
+            packed = system_text(self.name, [*lines, *form_statements(found.fit, inputs, ranges)]), given
         learned: LearnedBlock = self.unpack(packed, evaluator, LearnedBlock)
         learned.estimates = Estimates(found, inputs, outputs, self.data.symbol.name)
         return learned
@@ -192,7 +186,7 @@ class LearnedSystem(SystemDefinition):
             return kind(self, evaluator, params)
         written = evaluator.sources.another(text).symbols[self.name].definition
         assert isinstance(written, SystemDefinition)
-        plan = WrittenOut(**_fields(written), text=text, place=self.declaration.span)
+        plan = WrittenOut(**fields_of(written), text=text, place=self.declaration.span)
         return kind(plan, evaluator, plan.evaluate(evaluator).params | params)
 
     def remaining_uses(self, symbol: Symbol) -> set[Symbol] | None:
@@ -205,7 +199,7 @@ class LearnedSystem(SystemDefinition):
         if not self.has_equations:
             return dict(block.definition.param_edits(block.params, evaluator))
         fitted = self.param_edits({name: block.params[name] for name in self.fitted_params}, evaluator)
-        return {**fitted, **dict.fromkeys((each.span for each in _parted(self.declaration)[0]), "")}
+        return {**fitted, **dict.fromkeys((each.span for each in parted(self.declaration)[0]), "")}
 
 
 def verify_size(model: Equations) -> None:
@@ -214,99 +208,14 @@ def verify_size(model: Equations) -> None:
             raise BadValue(f"`{model.block.name}` has {count:,} numbers {noun}. Over a log, the most is {most:,}.")
 
 
-def check_learning(declaration: tree.Declaration, scope: Scope) -> SystemDefinition | None:
-    """Checks any system. One that learns is checked as a written one is, without the settings for learning."""
-    entries, rest = _parted(declaration)
-    if not entries:
-        return check_system(declaration, scope)
-    settings = read_settings(tree.Body(tuple(entries)), SETTINGS, scope, "a system")
-    if LEARN.name not in settings.written:
-        scope.error(entries[0].span, f"`{entries[0].name.text}` is for learning, and this block has no `learn:`.")
-    if not (data := settings[LEARN]):
-        return None
-    has_equations = not all(map(_is_port, rest))
-    if has_equations and FORM.name in settings.written:
-        hint = "With a `form`, declare only `input NAME` and `output NAME`."
-        scope.error(settings.written[FORM.name].span, "A system has a `form` or equations of its own, not both.", hint)
-        return None
-    statements = rest if has_equations else _stand_in(declaration.name, rest, settings[FORM], scope)
-    system = check_system(replace(declaration, body=tree.Body(tuple(statements))), scope) if statements else None
-    if not system or scope.has_errors:
-        return system
-    if system.original:
-        scope.error(data.span, "A copy can't learn.", "Write the equations in this block.")
-        return system
-    if not has_equations:
-        ports = [*system.inputs, *system.outputs]
-        system = replace(system, signals={name: system.signals[name] for name in ports})
-    with scope.reporting(data.span):
-        log = log_of(system, data.table, data.symbol.name, has_equations)
-        verify_movement(system, log, data.symbol.name, has_equations)
-        for message in clamped_inputs(system, log, data.symbol.name):
-            scope.warn(data.span, message, "If the plant really took those values, widen the range.")
-        for message in wild_readings(system, log, data.symbol.name):
-            scope.warn(data.span, message, "They leap away and back, as a sensor's faults do. Empty those cells.")
-        learned = LearnedSystem(
-            **_fields(system),
-            declaration=declaration,
-            data=data,
-            log=log,
-            has_equations=has_equations,
-            form=settings[FORM],
-            seed=settings[SEED],
-        )
-        if has_equations and not any(each.range for each in system.params.values()):
-            raise BadValue(f"`{system.name}` has nothing to fit.", "Give a param a range: `param k = 1 in 0..10`.")
-        return learned
-    return system
-
-
-def _stand_in(name: tree.Name, given: list[tree.Statement], form: str | None, scope: Scope) -> list[tree.Statement]:
-    ports = [each for each in given if isinstance(each, tree.Declaration)]
-    inputs, outputs = ([x.name.text for x in ports if x.keyword.text == side] for side in ("input", "output"))
-    params = lag_names(inputs, outputs, FORMS.index(form) + 1) if form in FORMS[:2] else []
-    if not (inputs and outputs):
-        hint = "Name the log's columns: `input NAME` and `output NAME`."
-        scope.error(name.span, f"`{name.text}` needs an input and an output to learn.", hint)
-    elif len(inputs) * len(outputs) > MOST_PATHS:
-        scope.error(name.span, f"The inputs times the outputs of a form may be at most {MOST_PATHS}.")
-    periods = [each for each in given if isinstance(each, tree.Entry) and each.name.text == "period"]
-    if periods and form not in FORMS[:2]:
-        hint = "Write `form: first_order` or `form: second_order`, or leave out the `period`."
-        scope.error(periods[0].span, "The forms `linear` and `fuzzy` are continuous, so they have no `period`.", hint)
-    for each in ports:
-        if each.size or each.name.text in (*params, *FACTORS, "s"):
-            reason = "be a vector" if each.size else "have this name, which its equations use"
-            scope.error(each.name.span, f"An {each.keyword.text} of a form can't {reason}.")
-    if scope.has_errors:
-        return []
-    lines = [*(f"param {write_name(each)} = 1" for each in params), *(f"param {x} = 1 in 0.01..100" for x in FACTORS)]
-    change = "next `(state)` = 0" if periods else "`(state)`' = 0"
-    body = _parsed(_system_text("it", [*lines, "state `(state)` = 0", change])).body
-    assert body
-    valued = [
-        replace(each, value=tree.Name("(state)", span=each.span))
-        if isinstance(each, tree.Declaration) and each.keyword.text == "output"
-        else each
-        for each in given
-    ]
-    return [*valued, *body.statements]
-
-
-def _is_port(statement: tree.Statement) -> bool:
-    if isinstance(statement, tree.Declaration):
-        return statement.keyword.text in ("input", "output") and statement.value is None
-    return isinstance(statement, tree.Entry) and statement.name.text in ("outside", "period")
-
-
-def _parted(declaration: tree.Declaration) -> tuple[list[tree.Entry], list[tree.Statement]]:
+def parted(declaration: tree.Declaration) -> tuple[list[tree.Entry], list[tree.Statement]]:
     """Its settings for learning, and its other statements."""
     statements, names = declaration.body.statements if declaration.body else (), [each.name for each in SETTINGS]
     entries = [each for each in statements if isinstance(each, tree.Entry) and each.name.text in names]
     return entries, [each for each in statements if each not in entries]
 
 
-def _fields(system: SystemDefinition) -> dict[str, Any]:
+def fields_of(system: SystemDefinition) -> dict[str, Any]:
     return {each.name: getattr(system, each.name) for each in fields(system)}
 
 
@@ -314,11 +223,11 @@ def _range_text(extent: tuple[float, float] | None) -> str:
     return f" in {extent[0]!r}..{extent[1]!r}" if extent else ""
 
 
-def _system_text(name: str, lines: list[str]) -> str:
-    return print_declaration(_parsed("\n".join([f"system {write_name(name)} {{", *lines, "}"])))
+def system_text(name: str, lines: list[str]) -> str:
+    return print_declaration(parsed("\n".join([f"system {write_name(name)} {{", *lines, "}"])))
 
 
-def _parsed(text: str) -> tree.Declaration:
+def parsed(text: str) -> tree.Declaration:
     body, diagnostics = parse(Source("the learned system", text))
     assert not diagnostics
     declaration = body.statements[0]

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from rulelang.blocks.system.assembly import Assembly
 from rulelang.blocks.system.explanation import Step, system_reasons
-from rulelang.blocks.system.moment import Assembly, Moment, Tap
+from rulelang.blocks.system.moment import Moment, Tap
 from rulelang.blocks.system.plan import SystemPlan
 from rulelang.blocks.system.transfer import Realisation, Transfer
 from rulelang.errors import ModelError
