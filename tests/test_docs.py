@@ -26,11 +26,14 @@ from outside import needs
 import rulelang
 from rulelang.cli import app
 from rulelang.formats.tables import workbook_process
-from rulelang.report.reference.page import reference_page
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 LENIENT = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def name_of(page):
+    return page.relative_to(ROOT).with_suffix("").as_posix().removeprefix("docs/")
 
 
 def files_linked_from(page):
@@ -44,7 +47,7 @@ def lay_out(page, folder):
             if file.suffix not in (".md", ".png"):
                 shutil.copy(file, folder)
     else:
-        for name in ("models", "examples"):
+        for name in set(re.findall(r"\b(models|examples)/", page.read_text(encoding="utf-8"))):
             shutil.copytree(ROOT / name, folder / name)
 
 
@@ -75,7 +78,7 @@ def run_console(text):
         assert doctest.OutputChecker().check_output(wanted, printed, LENIENT), f"$ {command}\n{printed}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_examples_run_as_shown(page, tmp_path, monkeypatch):
     lay_out(page, tmp_path)
     monkeypatch.chdir(tmp_path)
@@ -100,13 +103,20 @@ def test_the_examples_run_as_shown(page, tmp_path, monkeypatch):
             names = examples.globs
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_links_lead_somewhere(page):
     assert [file for file in files_linked_from(page) if not file.exists()] == []
 
 
 def test_the_reference_is_current():
-    assert (ROOT / "docs/reference.md").read_text(encoding="utf-8") == reference_page()
+    pages = runpy.run_path(ROOT / "docs/reference.py")["pages"]()
+    written = [ROOT / "docs/reference.md", *(ROOT / "docs/reference").iterdir()]
+    assert {page: page.read_text(encoding="utf-8") for page in written} == pages, "Run `python docs/reference.py`."
+
+
+def test_doc_ends_a_kind_with_the_notes_of_its_page():
+    notes = printed_by("rulelang doc knn").partition("## How it answers")[2]
+    assert "A tied vote" in notes and (ROOT / "docs/reference/knn.md").read_text(encoding="utf-8").endswith(notes)
 
 
 def test_the_page_of_limits_is_current():

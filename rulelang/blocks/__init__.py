@@ -1,7 +1,8 @@
 """The kinds of block. Each has a folder here, which it may share with close relatives.
 
 For the keyword `knn`, the folder's `__init__.py` has a `Kind` called `KNN`, its `plot.py` has a `Plot` called `KNN`,
-and `knn.model` is the template. A `words.txt` explains its statements and members.
+and `knn.model` is the template. A `words.txt` explains its statements and members, and the docstring of `__init__.py`
+has the rest of its reference.
 """
 
 import re
@@ -9,6 +10,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from rulelang.check.kinds import Kind
@@ -41,6 +43,10 @@ _FOLDERS = {
     "associate": "associate",
     "logic": "logic",
 }
+
+
+def folder_of(keyword: str) -> ModuleType:
+    return import_module(f"{__name__}.{_FOLDERS[keyword]}")
 
 
 def part_of(keyword: str, module: str = "") -> Any:

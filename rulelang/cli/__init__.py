@@ -1,4 +1,27 @@
-"""The `rulelang` command."""
+"""The `rulelang` command.
+
+## Inputs and results
+
+- Write an input whose name has a space as `air_heat=25`, and a vector as `flows=[1,1,2]`. For a learned block, `?` is a
+  missing value.
+- An infinite input is refused. One that is clamped to its range gets a warning.
+- `--set` may be repeated. If two params share a name, add the system's, as in `--set smooth.lag=0.2`.
+- `--json` prints all the digits. NaN and infinity are `null`.
+- The exit status is 0 if all is well, 1 if the model, the data or an `expect` is wrong, 2 for a wrong command, and 130
+  after Ctrl-C.
+- In a terminal, work that takes over a second shows its progress.
+
+## Writing files
+
+- A file is replaced only when the new one is complete, so a crash or a full disk leaves the old one. It keeps its
+  permissions and its symbolic link. A killed run may leave a hidden `.part` file, which the next write removes.
+- If standard output is full or closed, the status is 1, but `--save` and `--out` are still written.
+- `new` never replaces a file.
+- `convert` to another `.model` copies the whole file, and adjusts its paths to the new folder.
+- `fmt` skips hidden folders, read-only files and files with a syntax error. It keeps a file's encoding, and gives every
+  line the ending that the first one has. It writes the new text only if that reads back as the same model with the same
+  comments.
+"""
 
 import gc
 import io

@@ -1,4 +1,19 @@
-"""`rulelang run FILE --data IN.csv`: a call for each row of a table."""
+"""`rulelang run FILE --data IN.csv`: a call for each row of a table.
+
+## Tables given with `--data`
+
+- The order of the columns and the case of their names don't matter.
+- In a workbook, the sheet that has the inputs' columns is read. If several have them, choose with `--sheet`.
+- `5%` could mean 5 or 0.05, so an input accepts it only if it was learned from percentages.
+- For a date input, a bare number is read as Excel's number for a date.
+- If a row has no answer, the exit status is 1. The first 20 such rows are explained, and the rest are counted. A row
+  that can't be read does not advance a block's state.
+- An answer from `default: nan` is no failure. It is `nan` in CSV, and `null` in JSON.
+- Answers have all their digits, and `--json` gives the answers alone. If the table already has a column `tip`, the
+  answers for `tip` go in `tip_2`.
+- Titles and totals are left out of the result. Text that a spreadsheet would run as a formula gets a `'` in front.
+- The result is in UTF-8. `--out` adds the byte-order mark that Excel needs, unless the input was UTF-8 without one.
+"""
 
 import os
 import sys

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from rulelang.blocks import KINDS
+from rulelang.blocks import KINDS, folder_of
 from rulelang.check.elsewhere import value_hint, word_hint
 from rulelang.support.presentation import aligned
 from rulelang.support.wording import suggestion
@@ -25,7 +25,7 @@ def doc(
     ] = None,
 ) -> None:
     """Explain a kind of block, a setting, a function or any other word of the language."""
-    from rulelang.report.reference.entries import entries
+    from rulelang.report.reference.entries import entries, notes
 
     if name is None:
         print("\n".join(aligned([(keyword, load().help) for keyword, load in KINDS.items()], texts=2)))
@@ -37,4 +37,6 @@ def doc(
             value_hint(name) or word_hint(name, known) or suggestion(name, known) or "`rulelang doc` lists the kinds."
         )
         raise typer.BadParameter(f"The language has no word `{name}`. {hint}", param_hint="NAME")
-    print("\n\n".join(found))
+    if name in KINDS:
+        found = [*found, notes(folder_of(name))]
+    print("\n\n".join(filter(None, found)))

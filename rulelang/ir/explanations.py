@@ -1,4 +1,36 @@
-"""Why a call gave its answer, as text and as data."""
+"""Why a call gave its answer, as text and as data.
+
+## Explanations
+
+`--explain --json` gives an explanation as data. In Python, print the result of a block's `explain`, read it by key, or
+call its `to_data()`. Every explanation has the keys `block`, `inputs`, `outputs` and `error`. The rest depend on the
+kind of block.
+
+| Kind | Shows | Keys |
+| --- | --- | --- |
+| `fuzzy` | each term's degree, and the rules that fired, strongest first | `used`, `degrees`, `rules`, `unfired`, `nearest` |
+| `system` | the state before and after the step, and the blocks that it called | `state`, `next_state`, `signals`, `calls`, `rules`, `timers` |
+| `rules` | the rule that answered, and why earlier ones did not | `rules` |
+| `tree` | the tests on the way to the leaf | `paths` |
+| `knn` | the neighbours and their vote | `neighbours`, `vote` |
+| `bayes` | each class's prior, and each input's likelihood | `priors`, `factors`, `probabilities` |
+| `svm`, `network` | what each input adds to the answer, compared with a typical value of it | `probabilities`, `effects` |
+| `forest`, `vote`, `bag`, `boost` | each member's answer and share of the vote | `members`, `vote` |
+| clusters | the distance to each centre | `distances` |
+| `logic` | how a row follows from the facts | `derivation` |
+
+- With no answer, `outputs` is empty, `error` says why, and the command's status is 1.
+- In a simulation with cases, the changes of mode are those of the worst case. With `--data`, they are a column `why`.
+- For a `logic` block, name the relation and give each column a value, as in
+  `--block parts.needs a=pump b=bearing --explain`. In its `derivation`, each step is a condition of the nearest earlier
+  step that has a smaller `depth`.
+- Paths and distances use the inputs as they are after `prepare:`.
+- A system explains up to 20 of its calls. A block that reads free text gives only its inputs and result, and a
+  recurrent network has no `effects`.
+- In JSON, a date is its number of days since 1970-01-01.
+- A Sugeno or Tsukamoto rule has its `values`. With a `band`, `lower_degrees` and `lower_strength` are the bottoms of
+  the intervals.
+"""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass

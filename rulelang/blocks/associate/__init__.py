@@ -1,4 +1,12 @@
-"""The `associate` block."""
+"""The `associate` block.
+
+## Items
+
+An *item* is a label in a column, or a 1 in a column of 0s and 1s. Support is rounded up to whole
+rows. Weka may round down, and so find a few more rules.
+
+`--save` writes the itemsets and their counts, so the data is no longer needed.
+"""
 
 import re
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,27 @@
-"""The `bayes` block."""
+"""The `bayes` block.
+
+## How it learns
+
+For each class, it fits a normal distribution to each numeric column, and counts the labels in the
+others. If a column is far from bell-shaped, try `prepare: discretize`. For text, add
+`prepare: words`, and the model is multinomial.
+
+`smoothing` (Laplace smoothing) keeps one label from ruling out a class. Missing inputs are skipped.
+
+## By hand
+
+```rulelang
+bayes bearing {
+  input heat
+  input noise in {quiet, loud}
+  output state in {sound, worn}
+  priors: [0.9, 0.1]
+  likelihood heat = normal(means: [40, 60], deviations: [10, 10])
+  likelihood noise = categorical(shares: [[0.95, 0.05], [0.1, 0.9]])
+}
+expect bearing.probabilities(50, "loud").worn == 2 / 3 within 1e-9
+```
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields

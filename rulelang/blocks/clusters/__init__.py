@@ -1,4 +1,25 @@
-"""The blocks that find groups: `kmeans`, `cmeans`, `hierarchy`, `competitive` and `som`."""
+"""The blocks that find groups: `kmeans`, `cmeans`, `hierarchy`, `competitive` and `som`.
+
+## How rows are grouped
+
+- Distances are Euclidean. Gaps are filled in, and labels become columns of 0 and 1.
+- Clusters are numbered in the order of their first rows. Past 5,000 rows, the silhouette uses a
+  sample.
+- A `target` is ignored, but `evaluate` can score the clusters against it. Each cluster then
+  predicts its commonest class.
+- To write clusters by hand, follow the form that `--save` writes.
+
+## Each method
+
+- For `cmeans`, lower `fuzziness` if `partition_coefficient` is near 1/k.
+- For a `hierarchy`, `merges` and `heights` give the dendrogram: with n rows, merge i makes cluster
+  n + i. A new row joins the cluster of the nearest training row, so the saved block holds all the
+  rows. `average` and `ward` linkage refuse weighted rows.
+- In `competitive`, the neuron nearest to each row moves towards it. The `rate` falls to a hundredth
+  of its first value.
+- A `som` has no `cost` or `silhouette`. A smaller `radius` fits the rows more closely, but folds
+  the map more. High values in its `u_matrix` mark the borders of clusters.
+"""
 
 from functools import partial
 

@@ -1,4 +1,93 @@
-"""The `data` block."""
+"""The `data` block.
+
+## Sources
+
+| Source | Reads |
+|---|---|
+| `"x.csv"` | text separated by commas, semicolons, tabs, bars or spaces |
+| `"x.xlsx"` | a workbook, also `.xls`, `.xlsb` or `.ods` |
+| `"x.parquet"` | Parquet |
+| `"x.arff"` | Weka's format, with sparse rows, dates and weights, but nothing `relational` |
+| `"x.dat"` | KEEL's format, which starts with `@relation`. Its `@outputs` is the target |
+| `"x.svm"` | LIBSVM's format, as the columns `x1`, `x2`... and the target `y` |
+| `sample(iris)` | `iris`, `wine`, `breast_cancer`, `digits`, `diabetes` or `linnerud` |
+| another data block | its rows, with its target, time, group and computed columns |
+
+The samples come with scikit-learn. A block with no source may compute all of its columns, as in
+`column x = linspace(0, 6, 61)`.
+
+## Reading files
+
+- **Encodings.** UTF-8, UTF-16 and Windows-1252 are recognised, and other code pages where the text
+  leaves no doubt. A file that mixes UTF-8 with another encoding is refused.
+- **The header.** If the wrong row is taken, write `header: 3`. With `header: none`, the names are
+  `column1`, `column2`...
+- **Two header rows.** The lower names are used. A repeated name gets its heading in front, as in
+  `Before min`.
+- **Units and totals.** A row of units is left out, with a warning. So is a row such as `Total`, if
+  it matches the rows above it or stands apart at the end. Otherwise it is data.
+- **Decimal marks.** If no number shows which mark is used, a comma-separated file is taken to have
+  points.
+- **Years** of two digits are from 1950 to 2049.
+- **Excel's dates.** `scale: date` reads `45306` as 2024-01-15. Among other dates, such a number is
+  read so by itself, if it falls within 1,000 days of them.
+- **Labels** that differ only in case are merged, with a warning. To keep both, list them:
+  `column unit in {mWh, MWh}`.
+- **Truths.** `true`, `yes` and `1` in one column are merged, with a warning.
+- **Not applicable.** `column coating { not_applicable: "n/a" }` marks cells that can have no value,
+  as for a bare part. A column of numbers then gets a companion, `coating_applies`.
+- **Workbook cells.** A formula gives its saved result. A cell merged downwards fills all its rows,
+  but one merged sideways fills only its first column. Hidden rows and columns are read, and hidden
+  sheets only if you name them.
+- **Failed formulas**, such as `#DIV/0!`, are errors in any column. So is a formula that was never
+  calculated.
+- **Durations** such as `36:00:00` are read as times. A column with a negative one is numbers of
+  days.
+- **Outliers**, for `describe`, lie more than three interquartile ranges beyond a quartile.
+
+## Scales
+
+A column's scale tells a learner how to treat its values.
+
+| Scale | Holds | Is chosen for |
+|---|---|---|
+| `nominal` | labels with no order | words |
+| `ordinal` | labels in rising order | an ordered pandas category |
+| `interval` | numbers whose zero is arbitrary | columns with a negative number |
+| `ratio` | amounts | other numbers |
+| `date` | dates | dates |
+| `text` | prose | varied cells of five words or more |
+
+## Computed columns and joins
+
+- A result is missing if a value that it needs is missing, but `mean`, `sum` and the like skip gaps.
+- A lag or window is missing if one of its rows is missing, or was left out by `where`.
+- Without `max_gap`, lags and windows start again after a pause of over 100 usual steps. They cross
+  a pause of 10 to 100 steps, with a warning. A saved model keeps this limit.
+- To join on several columns, write `on: [site, day]`. A key may repeat in one table, but not in
+  both.
+- A row with no match gets missing cells, unless you add `keep: matched` to drop it.
+- In `join(orders, prices)`, if both tables have a column `note`, the second one is renamed
+  `prices_note`.
+
+## Images
+
+Pixels run from 0 for black to 1 for white. `size: [WIDTH, HEIGHT]` resizes the images, and without
+it they must all have one size. Colour is kept unless you add `colour: grey`. New images are
+converted to the size and colours of the training images.
+
+- The formats are PNG, JPEG, BMP, GIF, TIFF, WebP, PBM, PGM and PPM.
+- Columns are named `grey_ROW_COLUMN`, counted from 0 at the top left. In colour they start with
+  `red`, `green` and `blue`.
+- Add `column file` to the data block to get the files' names.
+- Photos are turned upright by their EXIF data, and transparent parts become white. Colour profiles
+  are ignored.
+- Grey images keep up to 16 bits, and colour images 8.
+- Hidden files and notes such as `.txt` are skipped. Any other file that is no image is an error.
+- A folder with no subfolders gives `file` and no `class`.
+- These are errors too: a file with several pictures, an image beside the subfolders, an empty
+  subfolder, and a folder within one.
+"""
 
 from rulelang.blocks.data import images
 from rulelang.blocks.data.check import DataDefinition, check_data

@@ -1,4 +1,32 @@
-"""The `hopfield` block."""
+"""The `hopfield` block.
+
+## Recalling a pattern
+
+```rulelang
+hopfield memory {
+  pattern cross = [[0, 1, 0], [1, 1, 1], [0, 1, 0]]
+  pattern corner = [[1, 1, 1], [1, 0, 0], [1, 0, 0]]
+}
+const spoiled = [1, 1, 0, 1, 1, 1, 0, 1, nan]
+expect memory(spoiled).name == "cross"
+expect memory(spoiled).pattern == [0, 1, 0, 1, 1, 1, 0, 1, 0]
+```
+
+A *cue* is one vector, row after row, with `nan` for unknown units. Patterns may use any two values,
+and each number in a cue counts as the nearer one.
+
+The network updates its units in turn until none changes, and a tie leaves a unit as it is. If it
+settles on something that was not stored, such as a blend of two patterns, the `name` is `none`.
+
+## Patterns that are not stable
+
+A pattern is *stable* if the network stays in it. An unstable one can never be recalled, so
+`rulelang check` warns of it. Hebb's rule holds only a few patterns, and they must be unlike each
+other. `algorithm: projection` (the pseudo-inverse rule) holds any patterns, but corrects less noise
+as you add more.
+
+A repeated pattern is stored once. The weights are for units of -1 and 1.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

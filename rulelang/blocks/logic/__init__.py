@@ -1,4 +1,31 @@
-"""The `logic` block."""
+"""The `logic` block.
+
+## Writing rules
+
+The rules derive new relations from those in `facts:`, and their order does not matter. A derived
+relation is a table. Its columns are named after the variables of its first rule.
+
+- `?a` is a variable, and `?_` matches any value.
+- Conditions may include comparisons, `in`, `and`, `or` and `not`.
+- Rules may do arithmetic, as in `then depth(?b, ?n + 1)`.
+- A label goes in quotes, and must occur in the facts, spelled exactly as there. If it may occur
+  only later, list it in the data block: `column state in {running, broken}`.
+- A missing cell matches only `?_`, or a variable that the rule uses once.
+- A relation can't depend on its own `not`.
+
+## Learning rules
+
+Every row that is not in the table of `learn:` counts as false. FOIL looks for rules that derive the
+true rows from the facts. The member `rules` has them, and `--save` writes them into the block,
+which still reads the tables in `facts:`.
+
+Real tables have mistakes. If no short rules fit exactly, FOIL settles for rules that explain most
+rows. The run says how many rows they miss or add, and the report lists those for you to check. If
+they come to more than half of the table, you get an error and no rules.
+
+FOIL is a greedy search, and stops at 20 rules of 5 conditions. It keeps an inexact rule only if the
+rule is shorter than the rows that it explains (minimum description length).
+"""
 
 from collections.abc import Sequence
 from typing import Any

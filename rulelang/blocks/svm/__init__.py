@@ -1,4 +1,26 @@
-"""The `svm` block."""
+"""The `svm` block.
+
+## Kernels
+
+Inputs are scaled to 0..1. The boundary is flat unless you choose another `kernel`.
+
+| `kernel` | Formula |
+|---|---|
+| `linear` | x·v |
+| `polynomial` | (`gamma` x·v + `offset`) ^ `degree` |
+| `rbf` | exp(-`gamma` ‖x - v‖²) |
+| `sigmoid` | tanh(`gamma` x·v + `offset`) |
+
+## Scores and probabilities
+
+scikit-learn fits the machines, but is not needed to run them. A machine's score is its `weights`
+times the inputs, plus its `bias`. With a kernel, the kernel's values at the `vectors` replace the
+inputs. A positive score is a vote for the first class.
+
+Probabilities come from a logistic curve (Platt scaling), which is fitted to the scores of rows held
+out in five folds. Past 5,000 rows it is fitted to the training rows, if a trial shows no
+overfitting.
+"""
 
 from collections.abc import Sequence
 from typing import Any

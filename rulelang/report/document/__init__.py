@@ -1,4 +1,26 @@
-"""A model and the results of its jobs, as one HTML page that needs nothing else."""
+"""A model and the results of its jobs, as one HTML page that needs nothing else.
+
+## The report
+
+The page has no script and loads nothing. It holds, in order:
+
+1. The file's opening comment, and the verdict with every error and the first warnings.
+2. How it was run: rulelang's version, the seeds, and the values given with `--set`.
+3. Each job's tables and plot, and each `show`.
+4. Each `expect`, every warning, and the proof of fuzzy rules, as written and as tuned.
+5. The other blocks, each with its comment, plot, and rules or equations. With no jobs, these come first.
+6. Folded away, the tables and listings of over 20 lines, and the source.
+
+A job or a value that fails has its message in the place of its results. The rest is still written, and the command ends
+with status 1.
+
+- The equations and the source show the values given with `--set`, in the place of the file's.
+- What `tree`, `fuzzy`, `logic`, `bayes`, `network`, `kmeans` and `cmeans` blocks learn is given as source. Other
+  learners are summed up, since they are long or are made of training rows.
+- Files are named without their folders, and a `data` block is described by its columns and its plot. Rows appear only
+  where the model has them: in a `show`, in the source's own `rows { ... }`, or in what a `logic` block derives.
+- Long tables and listings are cut, and say how much is left out. A plot that can't be drawn is replaced by the reason.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -35,11 +57,12 @@ class Report(NamedTuple):
 
 
 def html_report(model: Model) -> str:
+    """Run the model's jobs, and give the text of the page that `rulelang view --out` writes."""
     return report_of(model).html
 
 
 def report_of(model: Model) -> Report:
-    """This runs the model's jobs. One that fails has its message in the place of its results."""
+    """The page as `html`, with its `errors`. A job that fails has its message in the place of its results."""
     failures, appendix = Failures(model), Appendix()
     blocks = {each: model.symbol(each) for each in model if model.symbol(each).keyword in KINDS}
     anchors = {name: f"block-{number}" for number, name in enumerate(blocks, 1)}

@@ -1,1 +1,1 @@
-"""What every word of the language means, for `docs/reference.md`, `rulelang doc` and the editor."""
+"""What every word of the language means, for `docs/reference.py`, `rulelang doc` and the editor."""

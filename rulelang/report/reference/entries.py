@@ -1,25 +1,26 @@
-"""The reference as plain text, by name, made from the same declarations as its page."""
+"""The reference as plain text, by name, and the parts from which its pages are made."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
 from itertools import takewhile
 from pathlib import Path
 from textwrap import fill
-from typing import NamedTuple
+from types import ModuleType
+from typing import Any, NamedTuple
 
 from rulelang import blocks
 from rulelang.check.kinds import Kind
 from rulelang.check.shipped import shipped
 from rulelang.formats.tables.samples import SAMPLES
 from rulelang.ir.builtins import Builtin, first_line
-from rulelang.report.reference.page import operator_usage, setting_rows
 from rulelang.runtime.interpreter.builtins import CONSTANTS
 from rulelang.sources import LIBRARY
 from rulelang.stdlib.learning.preparation import STEPS
 from rulelang.support.wording import listing
 
 WIDTH = 100
+_VOCABULARIES = Path(__file__).with_name("words.txt"), *sorted(Path(blocks.__file__).parent.glob("*/words.txt"))
 
 
 def entries() -> dict[str, list[str]]:
@@ -47,17 +48,42 @@ def _others() -> Iterator[tuple[str, str]]:
     for word in words():
         yield word.name, _entry(word.usage, word.meaning, word.role)
     for name, step in STEPS.items():
-        yield name, _entry(f"prepare: {_step_usage(name)}", first_line(step), "Without columns, it takes all it can.")
+        yield name, _entry(f"prepare: {step_usage(name)}", first_line(step), "Without columns, it takes all it can.")
     for name in SAMPLES:
         yield name, _entry(f"from: sample({name})", "A data set that comes with scikit-learn.")
-    for name, path in shipped().items():
+    for name, comment, interface in library_systems():
+        yield Path(name.partition(":")[2]).stem, "\n".join([_entry(f'use "{name}"', comment), *interface])
+
+
+def library_systems() -> Iterator[tuple[str, str, list[str]]]:
+    """Each one's name in a `use`, its opening comment, and the lines that say what it takes."""
+    for name, path in sorted(shipped().items()):
         lines = path.read_text(encoding="utf-8").splitlines()
         comment = " ".join(each.lstrip("# ") for each in takewhile(lambda line: line.startswith("#"), lines))
-        interface = [line for line in lines if line.lstrip().startswith(("input ", "param "))]
-        yield path.stem, "\n".join([_entry(f'use "{name}"', comment), *interface])
+        yield name, comment, [line for line in lines if line.lstrip().startswith(("period:", "input ", "param "))]
 
 
-def _step_usage(name: str) -> str:
+def notes(module: ModuleType) -> str:
+    """What a module's docstring tells users. That starts at its first heading, and is Markdown."""
+    _, heading, rest = (module.__doc__ or "").partition("\n## ")
+    return f"{heading}{rest}".strip()
+
+
+def setting_rows(kind: Kind) -> list[tuple[str, str, str, str]]:
+    """Each setting's name, where it stands, what it takes and what it means."""
+    places: dict[tuple[str, str, str], list[str]] = {}
+    for place, settings in kind.settings.items():
+        for setting in settings:
+            places.setdefault((setting.name, setting.reader.accepts, setting.meaning), []).append(place)
+    return [(name, ", ".join(where), accepts, help) for (name, accepts, help), where in places.items()]
+
+
+def operator_usage(word: str, operator: type[Any]) -> str:
+    defaults = [each.name if each.default is None else f"{each.name}: {each.default:g}" for each in fields(operator)]
+    return f"{word}({', '.join(defaults)})" if defaults else word
+
+
+def step_usage(name: str) -> str:
     options = [f"{each.name}:" for each in fields(STEPS[name]) if each.name != "columns"]
     return f"{name}({', '.join(['COLUMN...', *options])})"
 
@@ -65,7 +91,7 @@ def _step_usage(name: str) -> str:
 def _parameters() -> dict[str, list[str]]:
     """The usages in which each name of a parameter stands."""
     usages = [each.signature.usage(name) for name, each in LIBRARY.builtins().items() if isinstance(each, Builtin)]
-    usages += map(_step_usage, STEPS)
+    usages += map(step_usage, STEPS)
     for load in LIBRARY.kinds.values():
         usages += [operator_usage(*each) for table in load().operators.values() for each in table.items()]
     found: dict[str, list[str]] = {}
@@ -110,13 +136,13 @@ class VocabularyWord(NamedTuple):
     role: str
 
 
-def words() -> Iterator[VocabularyWord]:
+def words(paths: Iterable[Path] = _VOCABULARIES) -> Iterator[VocabularyWord]:
     """Those that no kind, setting or function declares: statements, hedges, genes, layers and members.
 
     In a `words.txt`, a line that starts with `#` gives the role of those below it. Each other line has some names, how
     they are written, and what they mean.
     """
-    for path in [Path(__file__).with_name("words.txt"), *sorted(Path(blocks.__file__).parent.glob("*/words.txt"))]:
+    for path in paths:
         role = ""
         for line in filter(None, path.read_text(encoding="utf-8").splitlines()):
             if line.startswith("# "):
