@@ -126,9 +126,7 @@ def reporting_errors(command: Callable[P, None]) -> Callable[P, None]:
             raise typer.Exit(INTERRUPTED) from None
         except BrokenPipeError:
             pass  # The reader has all that it wants.
-        except Exception as error:
-            if os.environ.get("RULELANG_DEBUG") and not isinstance(error, Error | OSError):
-                raise
+        except Exception as error:  # noqa: BLE001 - users get a message, even for a fault of ours
             tell(*diagnostics_of(error))
         raise typer.Exit(1)
 

@@ -1,6 +1,5 @@
 """`rulelang fmt`."""
 
-import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +8,7 @@ import typer
 
 from rulelang.cli.common import tell
 from rulelang.errors import ModelError, error_at
-from rulelang.support.files import read_source, replacing, reporting_failure
+from rulelang.support.files import read_source, replacing, reporting_failure, stored_form
 from rulelang.support.progress import working
 from rulelang.support.source import Diagnostic, Source
 from rulelang.syntax.formatter import tidy_text
@@ -63,11 +62,8 @@ def _format(file: Path, is_trial: bool) -> bool:
 
 def _encoded_like(text: str, source: Source, original: bytes) -> bytes:
     """The text with the original's encoding, its mark, and the ending of its first line."""
-    for encoding in ("utf_8", "utf_16_le", "utf_16_be", "cp1252"):
-        written = original.decode(encoding, errors="replace")
-        mark = "\ufeff" * written.startswith("\ufeff")
-        if re.sub("\r\n?", "\n", written) == mark + source.text:
-            ending = re.search("\r\n?|\n", written)
-            with suppress(UnicodeEncodeError):
-                return (mark + text.replace("\n", ending[0] if ending else "\n")).encode(encoding)
+    if stored := stored_form(source, original):
+        mark = "\ufeff" * stored.text.startswith("\ufeff")
+        with suppress(UnicodeEncodeError):
+            return (mark + text.replace("\n", stored.line_end)).encode(stored.encoding)
     raise error_at(source.name, "This file's encoding can't be kept.", "Save it as UTF-8.")

@@ -20,7 +20,7 @@ from rulelang.cli.common import (
 )
 from rulelang.support.files import replacing
 from rulelang.support.progress import working
-from rulelang.support.source import printable
+from rulelang.support.source import Diagnostic
 from rulelang.syntax.words import read_name
 
 _NAME = re.compile(r"\s*`(?:[^`]|``)+`|[^,]+")
@@ -60,6 +60,4 @@ def plot(
             lacking = write_picture(picture, stream, suffix[1:])
     if lacking:
         letters = lacking[:10] + "…" * (len(lacking) > 10)
-        typer.echo(
-            printable(f"{out}: warning: No installed font has {letters}. Install one, or write an .svg."), err=True
-        )
+        tell(Diagnostic(str(out), f"No installed font has {letters}.", "Install one, or write an .svg.", "warning"))

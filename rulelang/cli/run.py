@@ -1,15 +1,13 @@
 """`rulelang run`."""
 
 import sys
-from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext, redirect_stdout, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from rulelang.blocks import KINDS
-from rulelang.cli.clamps import Clamps
+from rulelang.cli.calls import explanation_of, print_call
 from rulelang.cli.common import (
     DatesOption,
     DecimalOption,
@@ -24,7 +22,6 @@ from rulelang.cli.common import (
     SetOption,
     SheetOption,
     bad_usage,
-    call_arguments,
     chosen_block,
     open_model,
     read_pairs,
@@ -32,20 +29,15 @@ from rulelang.cli.common import (
     tell,
     verify_not_an_input,
 )
-from rulelang.errors import Interrupted, ModelError, UnknownName
-from rulelang.ir import expressions as ir
-from rulelang.ir.blocks import BlockValue, Port, grouped
-from rulelang.ir.declarations import Expect, Show
-from rulelang.ir.display import display
-from rulelang.ir.explanations import Explanation
+from rulelang.cli.results import explain_moves, run_file, run_job
+from rulelang.errors import ModelError, UnknownName
 from rulelang.ir.types import Type
 from rulelang.model import Model
 from rulelang.report.values import to_json
-from rulelang.runtime.calls import Block
 from rulelang.support.files import verify_distinct, verify_not_read
 from rulelang.support.progress import working
-from rulelang.support.source import NOWHERE, Diagnostic, printable
-from rulelang.support.wording import counted, listing
+from rulelang.support.source import Diagnostic
+from rulelang.support.wording import listing
 
 _OUT_NEEDS = (
     "It writes a simulation's signals, a search's designs, an evaluation's predictions "
@@ -140,17 +132,17 @@ def _run(
 ) -> bool:
     """Whether all went well."""
     if explain and not given:
-        return _explain_moves(model, block, out, as_json)
+        return explain_moves(model, block, out, as_json)
     if not given and (name := _chosen_job(model, block, is_needed=bool(out))):
-        return _run_job(model, name, out, as_json, is_alone=bool(block))
+        return run_job(model, name, out, as_json, is_alone=bool(block))
     if explain:
-        explanation = _explanation(model, block, given)
+        explanation = explanation_of(model, block, given)
         print(to_json(explanation.to_data()) if as_json else explanation)
         return explanation.error is None
     if given or block:
-        _call(chosen_block(model, block), given, as_json)
+        print_call(chosen_block(model, block), given, as_json)
         return True
-    return _run_file(model, as_json)
+    return run_file(model, as_json)
 
 
 def _verify_outputs(
@@ -215,128 +207,3 @@ def _chosen_job(model: Model, name: str | None, is_needed: bool) -> str | None:
 
 def _has_predictions(type: Type) -> bool:
     return type.name == "evaluation" and any("predictions" in each.members for each in type.members.values())
-
-
-def _run_job(model: Model, name: str, out: Path | None, as_json: bool, is_alone: bool) -> bool:
-    from rulelang.blocks.simulate.results import Simulation, write_signals
-    from rulelang.formats.tables.writer import write_table
-
-    is_fine = is_alone or _run_file(model, as_json)
-    try:
-        run = model[name]
-    except ModelError:
-        if is_alone:
-            raise
-        return False  # and it is reported
-    keyword = model.symbol(name).keyword
-    if is_alone:
-        print(to_json({name: run}) if as_json else "\n".join(map(printable, f"{keyword} {name}: {run}".splitlines())))
-    if out and isinstance(run, Simulation):
-        write_signals(run, out)
-    elif out:
-        write_table(run.to_table(), out)
-    return is_fine
-
-
-def _explain_moves(model: Model, block: str | None, out: Path | None, as_json: bool) -> bool:
-    from rulelang.blocks.simulate.results import write_signals
-
-    runs = [
-        each for each in ([block] if block else model.module.symbols) if model.symbol(each).type.name == "simulation"
-    ]
-    if len(runs) != 1:
-        choice = f", or choose {listing(runs, 'or')} with --block" * bool(runs)
-        raise typer.BadParameter(
-            f"It explains one call. Give the inputs as NAME=VALUE{choice}.", param_hint="--explain"
-        )
-    run = model[runs[0]]
-    moves, lines = run.moves(), [f"In {run.drawn.named(run.worst_case or 0)}:"] if run.drawn else []
-    lines += [each["text"] for each in moves] or [
-        "No rule moved a mode. To explain a call, give its inputs as NAME=VALUE."
-    ]
-    print(to_json({"moves": moves}) if as_json else "\n".join(map(printable, lines)))
-    if out:
-        write_signals(run, out)
-    return True
-
-
-def _explanation(model: Model, name: str | None, given: dict[str, str]) -> Explanation:
-    from rulelang.blocks.logic.values import RelationValue
-
-    with suppress(UnknownName):
-        is_of_logic = name and model.symbol(name.rpartition(".")[0]).keyword == "logic"
-        if name and is_of_logic and isinstance(relation := model.evaluate(name), RelationValue):
-            return relation.explain(**call_arguments(relation.input_ports, given))
-    block = chosen_block(model, name)
-    return Block(block.value, is_occasional=True).explain(**_arguments(block.input_ports, given))
-
-
-def _arguments(ports: Sequence[Port], given: dict[str, str]) -> dict[str, Any]:
-    """`x=[1,2]` stands for `x[0]=1 x[1]=2`."""
-    given = dict(given)
-    for name, group in grouped(ports).items():
-        if group[0].vector and name in given:
-            texts = given.pop(name).strip().removeprefix("[").removesuffix("]").split(",")
-            if len(texts) != len(group) or any(port.name in given for port in group):
-                wanted = counted(len(group), "number")
-                raise typer.BadParameter(f"Give `{name}` once, as {wanted} in brackets, with commas between them.")
-            given |= {port.name: text.strip() for port, text in zip(group, texts, strict=True)}
-    return call_arguments(ports, given)
-
-
-def _call(block: Block, given: dict[str, str], as_json: bool) -> None:
-    arguments, clamps = _arguments(block.input_ports, given), Clamps(block)
-    result = Block(block.value, is_occasional=True)(**arguments)
-    for name, value in arguments.items():
-        clamps.note(name, [value], lambda _: NOWHERE)
-    tell(*clamps.warnings())
-    outputs = dict(zip(grouped(block.output_ports), result if isinstance(result, tuple) else [result], strict=True))
-    print(
-        to_json(outputs)
-        if as_json
-        else "\n".join(printable(f"{name} = {display(each)}") for name, each in outputs.items())
-    )
-
-
-def _run_file(model: Model, as_json: bool) -> bool:
-    """A part that fails is reported, and the others still run."""
-    results: dict[str, Any] = {}
-    errors: dict[Diagnostic, None] = {}
-    held = 0
-    for part in [*model.module.symbols.values(), *model.module.commands]:
-        found: Sequence[Diagnostic] = []
-        lines: list[str] = []
-        try:
-            if isinstance(part, Expect):
-                found = [*filter(None, [model.judge(part)])]
-                held += not found
-            elif isinstance(part, Show):
-                values = {each: model.interpreter.evaluate(each) for each in part.values}
-                results |= {each.text: value for each, value in values.items()}
-                lines = [_shown(each, value) for each, value in values.items()]
-            elif part.keyword in KINDS and isinstance(value := model.interpreter.value(part), BlockValue):
-                results |= {part.name: value} if part.definition and part.definition.is_job else {}
-                lines = [f"{part.keyword} {part.name}: {value.summary()}"]
-        except ModelError as error:
-            found = error.diagnostics
-        except Interrupted as interrupt:
-            report = "\n".join(map(printable, str(interrupt).splitlines()))
-            print(to_json({**results, interrupt.name: interrupt.best}) if as_json else report)
-            raise
-        for line in [] if as_json else "\n".join(lines).splitlines():
-            print(printable(line))
-        tell(*(each for each in found if each not in errors))
-        errors |= dict.fromkeys(found)
-    expects = sum(isinstance(command, Expect) for command in model.module.commands)
-    if as_json:
-        print(to_json(results))
-    elif expects:
-        print(f"{held} of {counted(expects, 'expect')} {'holds' if expects == 1 else 'hold'}")
-    return not errors
-
-
-def _shown(expression: ir.Expression, value: Any) -> str:
-    if isinstance(expression, ir.Literal) and isinstance(value, str):
-        return value
-    text = value if isinstance(value, str) and "\n" in value else display(value)
-    return f"{expression.text} =\n{text}" if "\n" in text else f"{expression.text} = {text}"

@@ -1,1 +1,1 @@
-"""What is told and shown of a model: proofs, plots, the report, the viewer and the reference."""
+"""What is told and shown of a model: summaries of its data, plots, the report and the reference."""

@@ -1,1 +1,1 @@
-"""What every layer uses: diagnostics, files, text and the users' limits."""
+"""What every layer uses: diagnostics, files, wording and progress."""

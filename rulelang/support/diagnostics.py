@@ -1,5 +1,6 @@
 """Collects errors and warnings, so that one run shows them all."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -56,5 +57,14 @@ def diagnostics_of(error: Exception) -> tuple[Diagnostic, ...]:
         return (Diagnostic(NOWHERE, str(error)),)
     if isinstance(error, MemoryError):
         return (Diagnostic(NOWHERE, "There is not enough memory for this model."),)
+    if os.environ.get("RULELANG_DEBUG"):
+        from traceback import print_exception
+
+        print_exception(error)
     hint = "This is a fault in rulelang, not in your model. RULELANG_DEBUG=1 shows where."
     return (Diagnostic(NOWHERE, f"{type(error).__name__}: {error}", hint),)
+
+
+def messages_of(error: Exception) -> tuple[str, ...]:
+    """The same, as the command line prints it."""
+    return tuple(map(str, diagnostics_of(error)))

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from rulelang.errors import ModelError
 from rulelang.stdlib.limits import LARGEST_SOURCE
@@ -33,6 +33,27 @@ def read_source(path: Path) -> Source:
         raise ModelError(Diagnostic(str(path), f"A model's file may have at most {LARGEST_SOURCE:,} bytes."))
     declared = match[1].decode() if (match := _XML_ENCODING.match(content)) else ""
     return source_of(decode(content, str(path), declared if is_encoding(declared) else None), str(path), path)
+
+
+class Stored(NamedTuple):
+    """A model's text as its file has it, with any byte order mark and with its own line ends."""
+
+    text: str
+    encoding: str
+
+    @property
+    def line_end(self) -> str:
+        """That of the first line."""
+        return found[0] if (found := re.search(r"\r\n?|\n", self.text)) else "\n"
+
+
+def stored_form(source: Source, content: bytes) -> Stored | None:
+    """How these bytes hold the source, so that an edit can keep the rest of them. None if it can't be written so."""
+    for encoding in ("utf-8", "utf-16-le", "utf-16-be", "cp1252"):
+        text = content.decode(encoding, "replace")
+        if source_of(text, "").text == source.text and text.encode(encoding, "replace") == content:
+            return Stored(text, encoding)
+    return None
 
 
 @contextmanager

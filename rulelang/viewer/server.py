@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 from rulelang.errors import Error
 from rulelang.stdlib.limits import LARGEST_REQUEST
-from rulelang.support.diagnostics import diagnostics_of
+from rulelang.support.diagnostics import messages_of
 from rulelang.viewer.watcher import Watcher
 from rulelang.viewer.workbench.questions import PREFIX, is_bench_request
 
@@ -52,6 +52,8 @@ class Viewer(ThreadingTCPServer):
             self.url += f"workbench.html?simulation={quote(first)}" * (first in edition.simulations)
         # Read once, so that no request ever names a path on the disk.
         self.assets = {each.name: each.read_bytes() for each in (files(__package__) / "static").iterdir()}
+        head = self.assets.pop("head.html")
+        self.assets |= {name: head + rest for name, rest in self.assets.items() if name.endswith(".html")}
 
     def serve_forever(self, poll_interval: float = 0.1) -> None:
         stop = Event()
@@ -102,7 +104,7 @@ class Viewer(ThreadingTCPServer):
                 return view.step(request["inputs"], request["state"], request["count"], request["until_move"])
             return view.surface(request["inputs"], request["over"])
         except Exception as error:  # noqa: BLE001 - the page shows it, and the viewer goes on
-            errors = list(map(str, diagnostics_of(error)))
+            errors = messages_of(error)
             return {"errors": errors} if edition is self.watcher.status.edition else {"is_stale": True}
 
 

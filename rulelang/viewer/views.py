@@ -14,7 +14,7 @@ from rulelang.analysis.proof.gaps import Gaps
 from rulelang.blocks.fuzzy.definition import FuzzyBlock
 from rulelang.blocks.fuzzy.explanation import rule_text
 from rulelang.blocks.fuzzy.workings import Examiner, Workings, fuzzy_system, rule_spans
-from rulelang.drawing.sketches import Array, Sketch, extent, fixed_terms, places_for, term_sketch
+from rulelang.drawing.sketches import Array, Sketch
 from rulelang.drawing.subject import Subject
 from rulelang.drawing.surface import surface, swept_dials, telling_inputs
 from rulelang.errors import Error
@@ -22,8 +22,9 @@ from rulelang.formats.fuzzy.shapes import seen_over
 from rulelang.ir.explanations import Explanation
 from rulelang.model import Model
 from rulelang.stdlib.fuzzy.coverage import Coverage, TooManyBoxes
-from rulelang.stdlib.fuzzy.system import FuzzyRule, FuzzySystem, Junction, Output, Proposition, Variable, propositions
+from rulelang.stdlib.fuzzy.system import FuzzyRule, FuzzySystem, Output, Variable, propositions
 from rulelang.support.source import Span
+from rulelang.viewer.rule_grids import rule_grid
 from rulelang.viewer.sliders import sliders, widened
 
 CURVE_POINTS = 401
@@ -81,7 +82,7 @@ class View(Page):
             "has_state": bool(subject.block.value.initial_state),
             "rules": rules if system else None,
             "telling": (_read_first(subject.block.inputs, system) if system and spans else telling_inputs(subject))[:2],
-            "grid": _grid(system) if system else None,
+            "grid": rule_grid(system, [rule for rule, _ in _joined(system.rules)], MOST_GRID_TERMS) if system else None,
         }
 
     def placed(self, at: int, spans: Sequence[Span]) -> dict[str, Any]:
@@ -162,36 +163,6 @@ def _joined(rules: Sequence[FuzzyRule]) -> list[tuple[FuzzyRule, list[int]]]:
             others.append(len(joined))
             joined.append((rule, [at]))
     return joined
-
-
-def _along_axis(variable: Variable) -> list[str]:
-    """Its terms, by the middles of their peaks. Terms that the inputs move have no order but their author's."""
-    terms, ends = fixed_terms(variable), extent(variable)
-    if not ends or len(terms) < len(variable.terms):
-        return list(variable.terms)
-    places = places_for(terms.values(), *ends)
-    sketches = {name: term_sketch(term, places) for name, term in terms.items()}
-    peaks = {name: each.x[each.upper >= each.upper.max(initial=0.0)] for name, each in sketches.items()}
-    return sorted(terms, key=lambda name: peaks[name][[0, -1]].sum() if peaks[name].size else np.inf)
-
-
-def _grid(system: FuzzySystem) -> dict[str, Any] | None:
-    """If every rule joins a term of each of the same two inputs with `and`, the rules in each cell."""
-    inputs = {each.name: list(each.labels or _along_axis(each)) for each in system.inputs}
-    cells: dict[tuple[str | None, ...], list[int]] = defaultdict(list)
-    names: list[str] = []
-    for at, (rule, _) in enumerate(_joined(system.rules)):
-        if not (isinstance(condition := rule.condition, Junction) and condition.connective == "and"):
-            return None
-        terms = {each.variable: each.term for each in condition.operands if isinstance(each, Proposition) and each.term}
-        names = names or list(terms)
-        if not (len(condition.operands) == len(terms) == 2 and terms.keys() == set(names) <= inputs.keys()):
-            return None
-        cells[tuple(terms[name] for name in names)].append(at)
-    if len(cells) < 4 or any(len(inputs[name]) > MOST_GRID_TERMS for name in names):
-        return None
-    rows, columns = (inputs[name] for name in names)
-    return {"by": names, "rows": rows, "columns": columns, "cells": [[cells[r, c] for c in columns] for r in rows]}
 
 
 def _details(workings: Workings) -> dict[str, Any]:

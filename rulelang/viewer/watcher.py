@@ -19,7 +19,7 @@ from rulelang.blocks.tune.definition import TuneDefinition
 from rulelang.errors import Error, ModelError
 from rulelang.ir.declarations import Module, Symbol
 from rulelang.model import Model
-from rulelang.support.diagnostics import diagnostics_of
+from rulelang.support.diagnostics import messages_of
 from rulelang.support.source import Span
 from rulelang.support.wording import suggestion
 from rulelang.viewer.kinds import has_front, is_identified, page_of
@@ -174,7 +174,7 @@ class Watcher:
             status = Status(Edition(model, old.number + 1 if old else 1, abandoned))
         except Exception as error:  # noqa: BLE001 - the viewer must outlive any edit
             paths = [*before, *_suspects(error)]
-            status = Status(old, tuple(map(str, diagnostics_of(error))))
+            status = Status(old, messages_of(error))
         self._seen = {path: before.get(path, stamp) for path, stamp in _stamps(paths).items()}
         self.status = status
         if old and old is not status.edition:
@@ -187,7 +187,7 @@ class Watcher:
                 try:
                     edition.survey = survey(edition.model)
                 except Exception as error:  # noqa: BLE001 - as above
-                    edition.survey = Survey(edition.model.warnings, list(map(str, diagnostics_of(error))))
+                    edition.survey = Survey(edition.model.warnings, list(messages_of(error)))
             stop.wait(INTERVAL)
 
 

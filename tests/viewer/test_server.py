@@ -153,6 +153,16 @@ def test_mistakes_in_the_command_get_messages(serve, tmp_path):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
+@pytest.mark.parametrize("debug", ["", "1"])
+def test_a_fault_of_ours_is_told_alike_by_the_page_and_the_command(debug, serve, monkeypatch, capsys):
+    monkeypatch.setenv("RULELANG_DEBUG", debug)
+    monkeypatch.setattr("rulelang.model.Checked", lambda *_: 1 / 0)
+    [message] = json.loads(fetch(serve(TIPPER).url, "status")[1])["errors"]
+    printed = CliRunner().invoke(app, ["run", str(TIPPER)]).stderr
+    assert "ZeroDivisionError" in message and "RULELANG_DEBUG=1 shows where" in message and message in printed
+    assert ("Traceback" in capsys.readouterr().err) == ("Traceback" in printed) == bool(debug)
+
+
 def test_the_browser_is_not_handed_the_token_and_ctrl_c_ends_cleanly(tmp_path):
     (browser := tmp_path / "browser").write_text(f'#!/bin/sh\necho "$1" > "{tmp_path}/opened"\n')
     browser.chmod(0o700)

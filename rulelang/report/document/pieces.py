@@ -1,12 +1,13 @@
-"""What the report's sections share: its style, highlighted source, and messages."""
+"""What the report's sections share: the appendix, highlighted source, and messages."""
 
 import re
 from pathlib import PureWindowsPath
 
-from rulelang.errors import Error, ModelError
+from rulelang.errors import Error
 from rulelang.model import Model
+from rulelang.support.diagnostics import diagnostics_of
 from rulelang.support.presentation import text_html
-from rulelang.support.source import NOWHERE, Diagnostic
+from rulelang.support.source import Diagnostic
 from rulelang.syntax.colours import roles
 
 # Those of a full path to a file with an extension, so that `a /2/3` in a quoted line stays as it is.
@@ -57,6 +58,5 @@ class Failures:
 
     def note(self, error: Error) -> str:
         """Gives the message as HTML."""
-        found = error.diagnostics if isinstance(error, ModelError) else [Diagnostic(NOWHERE, str(error))]
-        self.diagnostics |= dict.fromkeys(found)
+        self.diagnostics |= dict.fromkeys(diagnostics_of(error))
         return message_html(self._model, str(error), "error")

@@ -15,8 +15,9 @@ from rulelang.drawing.sketches import Array, extent, fixed_terms, places_for, te
 from rulelang.ir.declarations import Evaluator
 from rulelang.stdlib.fuzzy.inference import InferenceRun
 from rulelang.stdlib.fuzzy.shapes import Shape
-from rulelang.stdlib.fuzzy.system import FuzzySystem, Junction, Proposition, Variable
+from rulelang.stdlib.fuzzy.system import Variable
 from rulelang.stdlib.graph import Number, maximum, over, trace
+from rulelang.viewer.rule_grids import rule_grid
 from rulelang.viewer.views import json_numbers
 from rulelang.viewer.workbench.knobs import Knobs, Rules, Term
 from rulelang.viewer.workbench.response import MOST_POINTS, coarse, thinned
@@ -92,7 +93,8 @@ class RuleBase:
             }
             for rule in system.rules
         ]
-        shape = {"inputs": len(system.inputs), "sides": list(map(json_numbers, self._sides)), "table": _table(system)}
+        table = rule_grid(system, system.rules, MOST_TABLE_TERMS) if len(system.outputs) == 1 else None
+        shape = {"inputs": len(system.inputs), "sides": list(map(json_numbers, self._sides)), "table": table}
         return {"name": self._written.name, "variables": variables, "rules": rules, **shape}
 
     def drawing(self, model: Evaluator, inputs: Array) -> dict[str, Any]:
@@ -147,23 +149,3 @@ def _drawn(term: Any, low: float, high: float) -> dict[str, Any]:
         "y": json_numbers(y),
         "tops": json_numbers(np.asarray(over(term.membership, places[np.isfinite(places)]))),
     }
-
-
-def _table(system: FuzzySystem) -> dict[str, Any] | None:
-    """If every rule joins a term of each of the same two inputs, the rules in each cell."""
-    inputs = {each.name: each.labels or list(each.terms) for each in system.inputs}
-    cells: dict[tuple[str, ...], list[int]] = {}
-    names: list[str] = []
-    for at, rule in enumerate(system.rules):
-        condition = rule.condition
-        operands = condition.operands if isinstance(condition, Junction) and condition.connective == "and" else ()
-        terms = {each.variable: each.term for each in operands if isinstance(each, Proposition) and each.term}
-        names = names or list(terms)
-        if not (len(operands) == len(terms) == 2 and terms.keys() == set(names) <= inputs.keys()):
-            return None
-        cells.setdefault(tuple(terms[name] for name in names), []).append(at)
-    if len(cells) < 4 or len(system.outputs) > 1 or any(len(inputs[name]) > MOST_TABLE_TERMS for name in names):
-        return None
-    rows, columns = (inputs[name] for name in names)
-    table = [[cells.get((row, column), []) for column in columns] for row in rows]
-    return {"by": names, "rows": rows, "columns": columns, "cells": table}

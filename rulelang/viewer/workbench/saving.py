@@ -16,12 +16,11 @@ from rulelang.formats.splices import spliced
 from rulelang.ir.edits import Arrays
 from rulelang.model import Model
 from rulelang.sources import Checked, RememberedTexts
-from rulelang.support.files import read_source, replacing, reporting_failure, source_of, verify_writable
+from rulelang.support.files import read_source, replacing, reporting_failure, source_of, stored_form, verify_writable
 from rulelang.support.source import Source, Span
 from rulelang.viewer.workbench.knobs import Knobs
 from rulelang.viewer.workbench.splices import splices
 
-_ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "cp1252")
 _CHANGED = (
     "has changed since this page read it, so nothing was saved. Look at the changes again once the page has followed."
 )
@@ -101,20 +100,16 @@ def _revision(source: Source, edits: Mapping[Span, str]) -> Revision:
     verify_writable(source.path)
     with reporting_failure(source.path, "read"):
         old = source.path.read_bytes()
-    for encoding in _ENCODINGS:
-        raw = old.decode(encoding, "replace")
-        if source_of(raw, "").text == source.text and raw.encode(encoding, "replace") == old:
-            break
-    else:
+    if not (stored := stored_form(source, old)):
         verify_unchanged([source])
         raise Error(f"{source.name} is in a code page that can't be written. Save it as UTF-8 first.")
+    raw, line_end = stored.text, stored.line_end
     # The parser's text has no byte order mark, and one character for each line end.
     offsets = [*(each.start() for each in re.finditer(r"\r\n|(?!\A\ufeff).", raw, re.DOTALL)), len(raw)]
-    line_end = found[0] if (found := re.search(r"\r\n?|\n", raw)) else "\n"
     for span in sorted(edits, key=lambda each: (each.start, each.end), reverse=True):
         text, end = edits[span], span.end
         # The columns of a table stay in line.
         if span.text and (padding := re.compile(r" +(?=\|)").match(source.text, end)):
             text, end = f"{text} ".ljust(padding.end() - span.start), padding.end()
         raw = raw[: offsets[span.start]] + text.replace("\n", line_end) + raw[offsets[end] :]
-    return Revision(source, source.path, old, raw.encode(encoding), source_of(raw, "").text)
+    return Revision(source, source.path, old, raw.encode(stored.encoding), source_of(raw, "").text)

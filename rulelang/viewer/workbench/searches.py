@@ -8,7 +8,7 @@ from rulelang.errors import Interrupted
 from rulelang.ir.declarations import Evaluator, Symbol
 from rulelang.ir.places import placing
 from rulelang.runtime.interpreter.adjusted import AdjustedModel
-from rulelang.support.diagnostics import diagnostics_of
+from rulelang.support.diagnostics import messages_of
 
 
 class Search:
@@ -38,7 +38,7 @@ class Search:
         except Interrupted as interruption:
             self.value, state = interruption.best, "stopped"
         except Exception as error:  # noqa: BLE001 - the page shows it, and the viewer goes on
-            self.note, state = "\n".join(map(str, diagnostics_of(error))), "failed"
+            self.note, state = "\n".join(messages_of(error)), "failed"
         self.improvements += 1
         self.state = state
         self.ended.set()
