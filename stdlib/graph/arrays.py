@@ -6,6 +6,7 @@ The functions here take all three, and make a loop of whatever would be long.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +28,10 @@ from rulelang.stdlib.graph.operations import add, equal, fold, is_nan, negation,
 from rulelang.stdlib.limits import MOST_SORTED
 
 MOST_UNROLLED = 12  # elements
+MOST_CARRIED = 24  # A loop that carries a vector has a node for each element anyway, so it writes out others as long.
 MOST_PRODUCTS = 400  # that `dot` writes out
+
+_most_unrolled = ContextVar("most_unrolled", default=MOST_UNROLLED)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,7 +81,7 @@ ARRAYS = (np.ndarray, Array)
 def view(shape: tuple[int, ...], element: Callable[..., Any], sample: Any) -> Any:
     """An array with this formula for its elements."""
     array = Array(shape, element, sample)
-    return array if array.size > MOST_UNROLLED else as_numpy(array)
+    return array if array.size > _most_unrolled.get() else as_numpy(array)
 
 
 def as_numpy(value: Any) -> Any:
@@ -155,7 +159,7 @@ def mapped(function: Callable[..., Any], *values: Any) -> Any:
         return function(*values)
     shape = np.broadcast_shapes(*(each.shape for each in arrays))
     is_spelled = any(map(is_traced, arrays)) and not any(isinstance(each, Array) for each in arrays)
-    if is_spelled or math.prod(shape) <= MOST_UNROLLED or not is_tracing():
+    if is_spelled or math.prod(shape) <= _most_unrolled.get() or not is_tracing():
         with np.errstate(all="ignore"):
             return as_numpy(np.frompyfunc(function, len(values), 1)(*(np.asarray(each, object) for each in values)))
     operands = [indexed(each) if isinstance(each, ARRAYS) else each for each in values]
@@ -176,7 +180,7 @@ def transposed(array: Any) -> Any:
 
 def scan(step: Callable[[Any, Any], Any], initial: Any, items: Any) -> tuple[Any, Any]:
     """`value = step(value, item)` for each element or row. Gives all the values, as a list if no loop made them, and the last."""
-    values, may_loop = [initial], len(items) > MOST_UNROLLED
+    values, may_loop = [initial], len(items) > _most_unrolled.get()
     for place in range(len(items)):
         if may_loop and (isinstance(items, Array) or is_unknown(values[-1])):  # Until now, all of it might be known.
             try:
@@ -213,7 +217,11 @@ def _scanned(step: Callable[[Any, Any], Any], initial: Any, items: Array) -> tup
         repeat(width, lambda place: buffer.store(index * width + place, _codes([row(place)], sample)[0]), most)
         return () if initial is None else _codes(np.asarray(value, object).flat, sample_of(start))
 
-    finals = loop(len(items), turn, _codes(start.flat, sample_of(start)))
+    usual = _most_unrolled.set(max(_most_unrolled.get(), start.size * (start.size <= MOST_CARRIED)))
+    try:
+        finals = loop(len(items), turn, _codes(start.flat, sample_of(start)))
+    finally:
+        _most_unrolled.reset(usual)
     buffer, shape, sample = made
     stand_in = Choice(0.0, sample.labels) if isinstance(sample, Choice) else _is_truth(sample) or 0.0
     return buffered(buffer, (len(items), *shape), stand_in), like_start(finals)
