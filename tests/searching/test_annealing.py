@@ -102,6 +102,17 @@ def test_bins_that_can_be_filled_exactly_are():
     assert result.value == 6
 
 
+def test_a_count_of_bins_that_is_far_out_of_reach_is_soon_given_up():
+    """Any two items fit a bin, and no three do."""
+    result = annealed(f"""evolve s {{
+  gene bin[48] in integers(0..29)
+  load = totals({[40 + place % 9 for place in range(48)]}, by: bin, count: 30)
+  minimize: sum(load > 0)
+  require load <= 100
+}}""")
+    assert (result.value, result.stopped_by) == (24, "converged") and result.evaluations < 1_500_000
+
+
 def test_rows_with_no_score_are_passed_by():
     text = "evolve s { gene x in permutations(9); minimize: sqrt(x[0] - 7) + [5, 1][x[1]] + x[2]; evaluations: 5000 }"
     assert annealed(text).value == 1  # x begins with 7, 1, 0.

@@ -23,6 +23,7 @@ FIRST_SWEEPS, GROWTH = 5, 3  # the length of the first run, and of each beside t
 LONG_SWEEPS, SLOW_GROWTH = 100, 1.25  # Once runs are this long, several are surer than one that is longer still.
 SHORTER = 0.2  # the length of the kind of run that suits less, beside that of the other
 TIES, FEW_TIES = 5, 3  # runs that must end on the best value for the search to converge: compiled, and not
+FAR, NEARER = 10, 0.9  # A miss of so many small changes is far, and this share of it would be a gain.
 BATCHES = 4, 32  # the fewest and the most neighbours in a generation, if they are scored outside the loop
 SAMPLE = 8  # random rows in the first generation
 EVEN_SHARE = 0.25  # of the moves, which is shared equally among their kinds
@@ -45,12 +46,14 @@ class Annealing(Search):
     remembered = (
         *("current", "run_best", "numbers", "travel", "tries", "shares"),
         *("length", "run_length", "done", "is_squeezing", "has_plateaus", "record", "ties_left"),
+        *("nearest", "far_runs"),
     )
 
     def __init__(self, task: Task, formula: Formula | None) -> None:
         genome, stopping = task.genome, task.stopping
         self._neighbours, self._starts = neighbour_count(genome), task.starts
         self._is_compiled, self._has_requirements = formula is not None, task.has_requirements
+        self._may_give_up = self._is_compiled and not task.plan.stopping.has_budget
         self._usual_budget, self._slice, misses = stopping.evaluations or 0, 2 * BATCHES[1], 1
         if formula:
             cost, misses = formula.kernel.program.cost + MOVE_COST, len(formula.kernel.program.outputs) - 1
@@ -71,10 +74,9 @@ class Annealing(Search):
         self.shares = np.array([0.5, 0.0, 0.5])  # of the latest moves: uphill, level and kept
         self.length = self.run_length = self.done = 0  # in evaluations: of the favoured kind of run, and of this one
         self.is_squeezing = self.has_plateaus = False
-        self.record, self.ties_left = (
-            math.inf,
-            TIES,
-        )  # the best feasible value when this run began; runs still to meet it
+        self.record = math.inf  # the best feasible value when this run began
+        self.ties_left = TIES  # runs that must still meet it
+        self.nearest, self.far_runs = math.inf, 0  # the least miss in squeezing below it; the runs since that was set
 
     def is_sound(self) -> bool:
         tallies = np.array([*self.travel, *self.tries, *self.shares])
@@ -188,8 +190,19 @@ class Annealing(Search):
             self.ties_left = max(self.ties_left - is_tie, 0)
         # On a plateau, runs that end level say less of whether anything is better.
         enough = self._usual_budget / (3 if self.has_plateaus else 10) * self._is_compiled
-        if not self.ties_left and self.evaluations >= enough:
+        if (not self.ties_left and self.evaluations >= enough) or self._is_out_of_reach(state, best < self.record):
             self.stopped = "converged"
+
+    def _is_out_of_reach(self, state: State, has_gained: bool) -> bool:
+        """Whether ever longer runs end equally far from the next plateau, as when one bin less can't hold the weight."""
+        if has_gained:
+            self.nearest, self.far_runs = math.inf, 0
+        if not (self.is_squeezing and self.has_plateaus and self._may_give_up) or self.violation:
+            return False
+        misses, units = np.array([state.misses, state.units])
+        is_far = (misses > FAR * units)[units > 0].any() and misses.sum() >= NEARER * self.nearest
+        self.nearest, self.far_runs = min(self.nearest, float(misses.sum())), (self.far_runs + 1) * bool(is_far)
+        return self.far_runs >= 2 and self._is_long
 
     def _begin_run(self) -> None:
         limits, self.record = self.stopping, self._feasible_value
