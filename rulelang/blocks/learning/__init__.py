@@ -70,8 +70,8 @@ expect alarm(flow: [9, 9, 6]) == ["ok", "ok", "fault"]
 
 - Evaluations, searches and data that is no longer needed are left out. If the run fails, nothing is
   saved.
-- A search's result that another block reads, such as `best.x`, becomes a constant called ``
-  `best.x` ``.
+- A search's result that another block reads, such as `best.x`, becomes a constant called
+  `` `best.x` ``.
 - A constant that came from data or from `--set` has its value written in.
 - A `use`d file that learns is copied in, and paths start from the saved file's folder.
 - Each step of `prepare:` has its fitted numbers, as in
