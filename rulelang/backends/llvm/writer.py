@@ -80,7 +80,9 @@ class Value:
         return self.writer.emit(NUMBER, self.wide, f"fneg {self.writer.typed(self)}") if self.is_number else self * -1
 
     def __abs__(self) -> Value:
-        return self.writer.intrinsic("fabs", self)
+        if self.wide:
+            return self.writer.intrinsic("fabs", self)
+        return (self.cast("bitcast", INTEGER) & (2**63 - 1)).cast("bitcast", NUMBER)  # A draft is slow to write `fabs`.
 
     def multiply_add(self, factor: Operand, addend: Operand) -> Value:
         return self.writer.intrinsic("fma", self, factor, addend) if self.writer.fuses else self * factor + addend
