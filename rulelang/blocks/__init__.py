@@ -58,7 +58,7 @@ KINDS: dict[str, Callable[[], Kind]] = {keyword: partial(part_of, keyword) for k
 
 
 def kind_of(keyword: str) -> Kind | None:
-    """None for a `const`, `def` or `extern`."""
+    """Gives None for a `const`, `def` or `extern`."""
     return KINDS[keyword]() if keyword in KINDS else None
 
 

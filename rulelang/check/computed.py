@@ -6,7 +6,7 @@ from rulelang.syntax import tree
 
 
 def computing(statements: Iterable[tree.Statement]) -> tuple[list[tree.Declaration], list[tree.Statement]]:
-    """Those statements, and the others. A block with none need not load the code that checks them."""
+    """Parts the statements that compute inputs from the others. A block with none need not load the code for them."""
     own, others = [], list[tree.Statement]()
     for each in statements:
         if isinstance(each, tree.Declaration) and each.keyword.text in ("column", "time", "group"):

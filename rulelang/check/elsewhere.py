@@ -67,10 +67,10 @@ _WORDS = {  # of settings and their choices
 
 
 def value_hint(name: str) -> str:
-    """For a name in an expression. Empty if it is not known elsewhere."""
+    """The hint for a name in an expression. It is empty if other programs have no such name."""
     return f"Here it is `{_EXPRESSIONS[name]}`." if name in _EXPRESSIONS else _ADVICE.get(name, "")
 
 
 def word_hint(word: str, known: Collection[str]) -> str:
-    """For a word whose counterpart is among the known ones."""
+    """The hint for another program's word, if ours for it is among the known ones."""
     return f"Here it is `{_WORDS[word]}`." if word in _WORDS and _WORDS[word] in known else ""

@@ -49,7 +49,7 @@ class Setting(Generic[T]):
 
 @dataclass(frozen=True)
 class Settings:
-    """Those read from one body. What it doesn't set comes from the body around it, or is the default."""
+    """The settings read from one body. What it doesn't set comes from the body around it, or is the default."""
 
     values: dict[Setting[Any], Any] = field(default_factory=dict)
     written: dict[str, tree.Entry] = field(default_factory=dict)  # in this body itself
@@ -153,7 +153,10 @@ GAPS: Setting[tuple[float, ...]] = Setting("missing", Reader("numbers", _gaps), 
 
 
 def method_setting(name: str, table: Mapping[str, Any], help: str) -> Setting[Any]:
-    """As `crossover: pmx(rate: 0.9)`. A method is a dataclass of numbers, and raises ValueError for bad ones."""
+    """A setting such as `crossover: pmx(rate: 0.9)`.
+
+    A method is a dataclass of numbers, and raises ValueError for bad ones.
+    """
 
     def read(setting: tree.Entry, scope: Scope) -> Any:
         value = only_value(setting)

@@ -7,5 +7,5 @@ FOLDER = Path(__file__).parents[1] / "library"
 
 
 def shipped() -> dict[str, Path]:
-    """By the text that names each in a `use`."""
+    """The library's files, by the text that names each in a `use`."""
     return {PREFIX + path.name: path for path in sorted(FOLDER.glob("*.model"))}

@@ -157,7 +157,7 @@ def _named(model: Model, name: str) -> Any:
 
 
 def verify_not_an_input(output: Path, inputs: Iterable[Path]) -> None:
-    """Nor a file that can't be written. Call it before the work, which may be long."""
+    """Refuses an output that the run reads, or that can't be written. Call it before the work, which may be long."""
     with bad_usage():
         verify_not_read(output, inputs)
     verify_writable(output)

@@ -148,7 +148,7 @@ def _run(
 def _verify_outputs(
     model: Model, data: Path | None, python: Path | None, checkpoint: Path | None, out: Path | None, save: Path | None
 ) -> None:
-    """Before the jobs, which may be long."""
+    """Refuses files that can't be written, before the jobs, which may be long."""
     inputs = [*model.files, *filter(None, [Path("/dev/stdin") if data == Path("-") else data, python])]
     if python:  # and whatever it imports
         inputs += [Path(name) for each in [*sys.modules.values()] if (name := getattr(each, "__file__", None))]

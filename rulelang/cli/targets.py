@@ -14,7 +14,7 @@ from rulelang.syntax.printer import print_model
 
 
 def model_text(model: Model, folder: Path) -> str:
-    """With paths that start from `folder`."""
+    """The model as source, with paths that start from `folder`."""
     from rulelang.formats.paths import moved_paths
     from rulelang.formats.splices import spliced
 

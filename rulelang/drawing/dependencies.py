@@ -109,7 +109,7 @@ def _arrow(axes: Axes, path: Path, heads: str, is_dashed: bool) -> None:
 
 
 def _columns(names: list[str], arrows: list[tuple[str, str]]) -> dict[str, int]:
-    """Each is to the right of what it reads. A loop is broken where a search from the first names closes it."""
+    """Puts each name to the right of what it reads. A loop is broken where a search from the first names closes it."""
     order: list[str] = []
     seen: set[str] = set()
 

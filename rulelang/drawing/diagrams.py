@@ -42,7 +42,7 @@ def write(axes: Axes, x: float, y: float, lines: list[str], **look: Any) -> None
 
 
 def box(axes: Axes, x: float, y: float, lines: list[str], bold: int, rounding: float = 0.0, **look: Any) -> None:
-    """With its middle at x, y. The first `bold` lines are its heading."""
+    """Draws a box with its middle at x, y. The first `bold` lines are its heading."""
     width, height = extent(lines)
     shape = f"round,pad=0,rounding_size={rounding}" if rounding else "square,pad=0"
     look = {"facecolor": "white", "edgecolor": "#444444", "linewidth": 0.9, "zorder": 3, **look}

@@ -15,7 +15,7 @@ NO_PIXEL = "#DCEBF5"
 
 
 def show_image(axes: Axes, pixels: NDArray[np.float64]) -> None:
-    """By row, column and channel, from 0 to 1."""
+    """The pixels are by row, column and channel, and go from 0 to 1."""
     greys = colormaps["gray"].with_extremes(bad=NO_PIXEL)
     axes.imshow(pixels, cmap=greys, vmin=0, vmax=1, interpolation="nearest")
     axes.set(xticks=[], yticks=[])

@@ -34,7 +34,7 @@ def wrapped(text: str, width: int, most_lines: int = 5) -> list[str]:
 
 
 def literal(text: str) -> str:
-    """With no `$` for Matplotlib to take as the start of a formula."""
+    """Escapes each `$`, which Matplotlib would take as the start of a formula."""
     return text.replace("$", r"\$")
 
 
@@ -48,7 +48,7 @@ def style(index: int) -> dict[str, Any]:
 
 
 def mark(index: int, **changes: Any) -> dict[str, Any]:
-    """For points. They differ in shape as well as colour."""
+    """The style of one group of points. Groups differ in shape as well as colour."""
     shape = {"marker": MARKERS[index % len(MARKERS)], "markeredgecolor": "white", "markeredgewidth": 0.4}
     return {"color": COLOURS[index % len(COLOURS)], "linestyle": "none", "markersize": 5.5, **shape, **changes}
 
@@ -60,7 +60,7 @@ def shortened(text: str, width: int) -> str:
 
 
 def short(text: str, width: int = 24) -> str:
-    """As `plain`, but shortened rather than wrapped."""
+    """Does what `plain` does, but shortens the text rather than wrapping it."""
     return literal(shortened(text, width))
 
 

@@ -51,7 +51,7 @@ def term_sketch(term: Any, x: Array) -> Sketch:
 
 
 def fixed_terms(variable: Variable) -> dict[str, Any]:
-    """Those that are the same for all inputs."""
+    """The terms that are the same for all inputs."""
     return {name: term for name, term in variable.terms.items() if not callable(term)}
 
 

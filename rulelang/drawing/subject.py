@@ -69,7 +69,7 @@ class Subject:
         return Dial(port.name, None, low - margin, high + margin)
 
     def place(self, name: str) -> int:
-        """Of an input, among the inputs."""
+        """The place of an input among the inputs."""
         names = self.block.inputs
         if normal(name) not in names:
             raise InputError(

@@ -33,7 +33,7 @@ class VariablePanel(NamedTuple):
 
 
 def plot_surface(request: Request, variables: Sequence[VariablePanel] = ()) -> Figure:
-    """By default over the first two inputs that are not held. The rest are at their middles."""
+    """By default it is over the first two inputs that are not held. The rest are at their middles."""
     subject = Subject(request.model, request.name)
     point, swept = subject.point(request.inputs), _swept(subject, request.over, request.inputs)
     found = surface(subject, swept, point, CURVE_POINTS if len(swept) == 1 else SURFACE_POINTS)

@@ -93,7 +93,7 @@ def ports_of(name: str, size: int | None, is_truth: bool = False) -> list[Port]:
 
 
 def grouped(ports: Sequence[Port]) -> dict[str, list[Port]]:
-    """By the names that the author declared."""
+    """Groups the ports by the names that the author declared."""
     groups: dict[str, list[Port]] = {}
     for port in ports:
         groups.setdefault(port.vector or port.name, []).append(port)
@@ -209,7 +209,7 @@ class CallableBlock(BlockValue):
         return NOTHING_MORE
 
     def step_reasons(self, probe: Probe, state: Sequence[float]) -> Reasons:
-        """As `reasons`, for a step from this state."""
+        """Does what `reasons` does, for a step from this state."""
         return self.reasons(probe)
 
     def presentation(self) -> Presentation:

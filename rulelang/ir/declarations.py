@@ -178,7 +178,7 @@ class Symbol:
         return " ".join(each.lstrip("# ") for each in comments).strip()
 
     def all_uses(self) -> list[Symbol]:
-        """Those that it uses, directly or not, in a fixed order."""
+        """The symbols that it uses, directly or not, in a fixed order."""
         found: dict[Symbol, None] = {}
         pending = [self]
         while pending:

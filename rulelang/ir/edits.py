@@ -20,7 +20,7 @@ Edit: TypeAlias = tree.Expression | tree.Declaration | str
 
 
 class Arrays:
-    """Those too big for source, which go in the file called `file_name`."""
+    """Writes arrays for a saved model. Those too big for source go in the file called `file_name`."""
 
     def __init__(self, file_name: str) -> None:
         self.file_name = file_name

@@ -17,7 +17,7 @@ class Expression:
 
     @property
     def text(self) -> str:
-        """As written, on one line."""
+        """The expression as it was written, on one line."""
         return " ".join(self.span.text.split())
 
     def walk(self) -> Iterator[Expression]:

@@ -89,7 +89,7 @@ class Draft:
         return {self._references[span] for span in spans if span in self._references}
 
     def _tunings(self, symbol: Symbol) -> set[Symbol]:
-        """Those that change its answers."""
+        """The tunings that change this symbol's answers."""
         return {self._altered[each] for each in affected([symbol], self._altered) if each in self._altered}
 
     def _rewrite(self, symbol: Symbol) -> None:
@@ -136,7 +136,7 @@ class Draft:
         self._rewritten[symbol] = set()
 
     def _needs(self, symbol: Symbol) -> set[Symbol]:
-        """Itself, and all that its saved form uses."""
+        """The symbol itself, and all that its saved form uses."""
         needed, pending = set(), [symbol]
         while pending:
             if (each := pending.pop()) not in needed:
@@ -145,7 +145,7 @@ class Draft:
         return needed
 
     def _write_results(self) -> None:
-        """Those that blocks read, themselves or through constants and functions."""
+        """Writes in the jobs' results that blocks read, directly or through constants and functions."""
         finished = {each for each in self._symbols if _is_one_off(each) and each not in self._rewritten}
 
         def is_saved_as(symbol: Symbol, tuning: Symbol) -> bool:

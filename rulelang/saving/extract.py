@@ -56,7 +56,7 @@ class Extract:
         return unpickled, (dict(vars(self)),)
 
     def save(self, path: Path) -> None:
-        """For a text that names no file of its own."""
+        """Writes the text and its arrays. The text must name no other file."""
         verify_destination(path, [])
         arrays = Arrays(arrays_path(path).name)
         arrays.stored.update(self.arrays)
@@ -70,7 +70,7 @@ def unpickled(fields: dict[str, Any]) -> Block:
 
 
 def extract(checked: Checked, symbol: Symbol, tuning: Symbol | None, members: tuple[str, ...]) -> Extract:
-    """Of a block, or of its copy in a tuning. Only the jobs that it needs are run."""
+    """The source of a block, or of its copy in a tuning. Only the jobs that it needs are run."""
     main, options = checked.module, checked.interpreter.options
     needed = _reached([symbol, *filter(None, [tuning])], _stands_alone)
     as_written = _reached([symbol], lambda each: bool(each.definition and each.definition.is_settled))

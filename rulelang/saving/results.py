@@ -37,7 +37,7 @@ class Results:
     is_saved_as: Callable[[Symbol, Symbol], bool]  # whether a symbol, once saved, is its copy in this tuning
 
     def read_by(self, symbol: Symbol) -> Readings | None:
-        """None if it reads something that source can't say."""
+        """Gives None if the symbol reads something that source can't say."""
         readings, own = Readings(), self._own_names(symbol.declaration)
         is_repeatable = symbol.definition and symbol.definition.is_repeatable
         for job, chain in self._chains(symbol.declaration):

@@ -10,7 +10,7 @@ from rulelang.support.source import NOWHERE, Diagnostic, Span
 
 
 class Diagnostics:
-    """Each is kept once, in order. Past the limit it drops them, or with `stops`, raises all that it has."""
+    """Keeps each diagnostic once, in order. Past the limit it drops them, or with `stops`, raises all that it has."""
 
     def __init__(self, stops: bool = False) -> None:
         self.has_errors = False

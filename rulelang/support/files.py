@@ -43,7 +43,7 @@ class Stored(NamedTuple):
 
     @property
     def line_end(self) -> str:
-        """That of the first line."""
+        """What the first line ends with."""
         return found[0] if (found := re.search(r"\r\n?|\n", self.text)) else "\n"
 
 
@@ -67,7 +67,7 @@ def reporting_failure(path: Path, verb: str) -> Iterator[None]:
 
 
 def verify_writable(output: Path) -> None:
-    """For before the work, which may be long."""
+    """Call it before the work, which may be long, so that a bad name costs no time."""
     with reporting_failure(output, "write"):
         if not _is_stream(output):
             with _draft(output):

@@ -75,7 +75,7 @@ def working(name: str) -> Iterator[None]:
 
 @contextmanager
 def line_cleared() -> Iterator[None]:
-    """For printing in the middle of work."""
+    """Takes the line away while something is printed in the middle of work."""
     line = _LINE.get()
     with line.lock if line else Lock():
         if line and line.bar is not None:

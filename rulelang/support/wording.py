@@ -8,7 +8,7 @@ MOST_COMPARED = 500
 
 
 def listing(words: Iterable[str], joint: str = "and") -> str:
-    """As in "`a`, `b` and `c`"."""
+    """Joins words as in "`a`, `b` and `c`"."""
     quoted = [f"`{word}`" for word in words]
     if len(quoted) > MOST_LISTED + 1:
         quoted[MOST_LISTED:] = [f"{len(quoted) - MOST_LISTED} more"]

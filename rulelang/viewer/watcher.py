@@ -181,7 +181,7 @@ class Watcher:
             old.abandoned.set()
 
     def prove(self, stop: Event) -> None:
-        """Apart from `follow`, so that a slow proof holds up no edit."""
+        """It runs apart from `follow`, so that a slow proof holds up no edit."""
         while not stop.is_set():
             if (edition := self.status.edition) and edition.survey is None:
                 try:

@@ -100,7 +100,7 @@ def scaled(weight: Number, partial: Number | Truth, may_be_wild: bool) -> Number
 
 
 def active_nodes(function: Subgraph, parameters: Iterable[Node]) -> set[Node]:
-    """Those that these parameters move smoothly. An index or a condition passes on no derivative."""
+    """The nodes that these parameters move smoothly. An index or a condition passes on no derivative."""
 
     def smooth(node: Node, sources: Sequence[Node]) -> Sequence[Node]:
         match node:
@@ -121,7 +121,7 @@ class _Derivative(Rewrite):
     active: set[Node]
 
     def partials(self, node: Node) -> dict[int, Any]:
-        """By the place of each active operand."""
+        """The node's partial derivatives, by the place of each active operand."""
         assert node.operation and node.operation.partials
         every = node.operation.partials(self[node], *(self[each] for each in node.operands))
         return {place: every[place] for place, each in enumerate(node.operands) if each in self.active}
@@ -221,7 +221,7 @@ class _Reverse(_Derivative):
     def _back(
         self, body: Sequence[Node], seeds: Iterable[tuple[Node, Number]], taped: Mapping[Node, Any]
     ) -> dict[Node, Number]:
-        """From the weights of some nodes, those of all that the body reads."""
+        """Carries the weights of some nodes back to all that the body reads."""
         graph, weights = self.graph, defaultdict[Node, Number](float)
         for node, weight in seeds:
             weights[node] += weight

@@ -98,7 +98,7 @@ def ranges(edges: Edges, given: Mapping[Node, Bounds]) -> Callable[[Node], Bound
         return _of_numbers([node.value])
 
     def of(node: Node) -> Bounds | None:
-        """None until a value has reached it."""
+        """Gives None until a value has reached the node."""
         if isinstance(node, Constant):
             return of_constant(node)
         return given.get(node) or (found.get(node) if node in edges else Bounds())

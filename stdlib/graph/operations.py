@@ -216,7 +216,7 @@ def total(values: Iterable[Number]) -> Number:
 
 
 def fused_total(values: Iterable[Number]) -> Number:
-    """As `total`, but a traced product joins the sum by `multiply_add`."""
+    """Adds as `total` does, but a traced product joins the sum by `multiply_add`."""
 
     def joined(so_far: Number, value: Number) -> Number:
         is_product = isinstance(value, Node) and value.operation is multiply

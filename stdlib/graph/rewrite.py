@@ -48,7 +48,7 @@ class Subgraph:
 
     @cached_property
     def edges(self) -> Edges:
-        """Of the nodes that its results and its status need, in order."""
+        """The sources of each node that its results and its status need, in order."""
         edges = sources(self.body)
         kept = needed(edges, [*self.results, self.statuses[1]])
         return {node: each for node, each in edges.items() if node in kept}

@@ -33,7 +33,7 @@ class JoinPlan:
         self.size = math.ceil(len(rule.head.terms) / USUAL_COLUMNS)
 
     def sure_matches(self, relations: Mapping[str, Relation], recent: Mapping[str, Relation] | None) -> int:
-        """Those of its first conditions, if they share no variable: each row of one meets each of the next."""
+        """Counts the matches of the first conditions, while they share no variable: each row of one meets each of the next."""
         count, source = 1, recent or relations
         for step in self._steps:
             if not (rows := step.free_matches(source.__getitem__)):

@@ -133,7 +133,7 @@ class NoisyFoil(Foil):
             drafts = [each for each in drafts if each.false or HornRule(each.body, self._head).unbound()]
 
     def _variants(self, rule: HornRule) -> Iterator[HornRule]:
-        """With a condition left out, or a threshold moved: the search tries only a few."""
+        """The rule with a condition left out or a threshold moved. The search itself tries only a few thresholds."""
         for place, literal in enumerate(rule.body):
             before, after = rule.body[:place], rule.body[place + 1 :]
             if not (shorter := replace(rule, body=before + after)).unbound():

@@ -69,7 +69,7 @@ class HornRule:
 
 
 def variables(parts: Iterable[Literal | Term]) -> list[Var]:
-    """Each time that one occurs, `ANYTHING` aside."""
+    """Lists a variable each time that it occurs, but never `ANYTHING`."""
     found = []
     for part in parts:
         if isinstance(part, Atom | Guard | Compound):

@@ -28,7 +28,7 @@ class Term(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Formula:
-    """Of the standardised terms. `error` is the weighted sum of squares."""
+    """A linear formula of the standardised terms. `error` is the weighted sum of squares."""
 
     constant: float
     slopes: Floats

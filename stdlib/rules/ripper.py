@@ -110,7 +110,7 @@ class _Covering:
         return rules
 
     def _reduced(self, rules: list[_Rule]) -> list[_Rule]:
-        """Without the rules that lengthen the description, from the last to the first."""
+        """Drops the rules that lengthen the description, from the last to the first."""
         covers = sum((rule.cover for rule in rules), np.zeros(self._rows, np.int32))
         kept = []
         for rule in reversed(rules):

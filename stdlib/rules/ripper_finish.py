@@ -37,7 +37,7 @@ class Draft:
         return first
 
     def _stakes(self) -> Iterator[tuple[int, Floats]]:
-        """From the last rule to the first: what each row gains if that rule answers it, and not a later one."""
+        """For each rule from the last to the first, what each row gains if that rule answers it and not a later one."""
         first, is_right = self._first(), self.labels == self.default
         for place in reversed(range(len(self.rules))):
             is_own = self.labels == self.rules[place][1]

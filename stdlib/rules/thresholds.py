@@ -37,7 +37,7 @@ def as_evidence(weights: Floats) -> Floats:
 
 
 def merged(body: Sequence[Condition]) -> Body:
-    """Without the conditions that another implies. Those on one column stand together, with the lower limit first."""
+    """Drops the conditions that another implies. Those on one column stand together, with the lower limit first."""
     kept = [each for each in dict.fromkeys(body) if not any(_implies(other, each) for other in body)]
     order = [each.column for each in kept]
     return tuple(sorted(kept, key=lambda each: (order.index(each.column), each.operator != ">")))

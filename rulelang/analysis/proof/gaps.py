@@ -38,7 +38,10 @@ Region = Sequence[Stretch]
 
 @dataclass(frozen=True)
 class Gaps:
-    """Of one output. `name` is the block's in the checked file, which `run` needs unless the block `is_alone`."""
+    """The gaps of one output.
+
+    `name` is the block's in the checked file, which `run` needs unless the block `is_alone`.
+    """
 
     block: FuzzyBlock
     name: str

@@ -22,7 +22,7 @@ def _text(variable: Variable, x: float) -> str:
 
 
 def shell_word(text: str) -> str:
-    """As a shell needs it. Letters of any alphabet need no quotes."""
+    """Quotes the text if a shell needs that. Letters of any alphabet need no quotes."""
     return text if all(letter.isalnum() or letter in "=.+-_:" for letter in text) else shlex.quote(text)
 
 

@@ -134,7 +134,7 @@ class _Writer:
         self._defined: dict[object, str] = {}
 
     def text(self, node: Node) -> str:
-        """In its own type."""
+        """The node as an expression of its own type."""
         return self._variables.get(node) or self._expression(node)
 
     def number(self, node: Node) -> str:

@@ -149,7 +149,7 @@ class Arithmetic:
         return Fixed(floor(top / maximum(bottom, 1.0)), shift - y.shift)
 
     def _fraction(self, x: Fixed, y: Fixed) -> Fixed | None:
-        """Of the form `min(part, whole) / whole`."""
+        """The quotient, if it has the form `min(part, whole) / whole`."""
         part = x.raw
         if not (isinstance(part, Node) and part.operation is minimum and y.raw in part.operands and x.shift == y.shift):
             return None
@@ -188,7 +188,7 @@ class Arithmetic:
         return Fixed(select(condition, a, b), shift)
 
     def less(self, x: Value, y: Value) -> Truth:
-        """Against a constant it is exact."""
+        """A comparison with a constant is exact."""
         (least, most), (low, high) = self.extent(x), self.extent(y)
         if not (most >= low and least < high):  # Nothing is less or more than a constant NaN.
             return most < low

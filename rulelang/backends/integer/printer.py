@@ -101,7 +101,7 @@ class IntegerPrinter:
         return f"({operands[0]} {_SIGNS[name]} {operands[1]})"
 
     def _quotient(self, node: Node, top: Node, bottom: Node | None = None) -> str:
-        """Rounded down. The divisor is above 0."""
+        """Divides, and rounds down. The divisor is above 0."""
         if bottom is None:
             return self.text(top)
         kind, x, y = self.type(top, bottom), self.text(top), self.text(bottom)

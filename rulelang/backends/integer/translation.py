@@ -18,7 +18,10 @@ def _is_nan(node: Node) -> bool:
 
 
 def without_nan(program: Program) -> Program:
-    """For range analysis. A step that gives NaN fails, so only the other side of such a choice can reach a state."""
+    """The program without its NaNs, for range analysis.
+
+    A step that gives NaN fails, so only the other side of such a choice can reach a state.
+    """
     for node in program.body:
         if node.operation is select and any(map(_is_nan, sides := node.operands[1:])):
             node.operands = node.operands[0], *[sides[_is_nan(sides[0])]] * 2

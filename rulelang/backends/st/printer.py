@@ -143,7 +143,7 @@ class Printer:
         return own
 
     def truth(self, node: Node) -> Text:
-        """Of a number that is 1 or 0."""
+        """A number that is 1 or 0, as a `BOOL`."""
         if isinstance(node, Constant):
             return self._constant(node.value, ValueType.TRUTH)
         if node.operation is select and all(isinstance(each, Constant) for each in node.operands[1:]):

@@ -55,7 +55,7 @@ def stand_in(value: float) -> float:
 
 
 def literal(value: float) -> str:
-    """Of a finite number. The standard wants a point before any exponent."""
+    """Writes a finite number. The standard wants a point before any exponent."""
     digits, _, exponent = repr(float(value)).partition("e")
     return digits + ".0" * ("." not in digits) + (f"E{int(exponent)}" if exponent else "")
 

@@ -107,7 +107,7 @@ class _Log:
 
 
 def _ranges(brief: Brief, evaluator: Evaluator) -> Ranges:
-    """Of the law's signals: as declared, or else as a run shows in which the outputs stay at their middles."""
+    """The range of each signal: as declared, or else as seen in a run with the outputs held at their middles."""
     ports = brief.ports
     declared = {name: ends for name, ends in ports.inputs.items() if ends and 0 < ends[1] - ends[0] < math.inf}
     pairs = list(zip(ports.measures, ports.references, strict=True))

@@ -44,7 +44,7 @@ def _range(ends: Iterable[float]) -> str:
 
 
 def _sum(factors: Iterable[Any], names: Iterable[str]) -> str:
-    """Without the terms that are 0. An empty name stands for 1."""
+    """Writes a weighted sum, and leaves out the terms that are 0. An empty name stands for 1."""
     terms = [
         name if factor == 1 and name else _text(factor) + f" * {name}" * bool(name)
         for factor, name in zip(factors, names, strict=True)

@@ -53,7 +53,7 @@ def column_types(columns: Iterable[Column]) -> dict[str, Type]:
 def checked_formulas(
     formulas: Mapping[str, tree.Declaration], columns: Iterable[Column], scope: Scope
 ) -> dict[str, ir.Expression]:
-    """Each comes after those that it reads. There are none after an error."""
+    """Orders the formulas so that each comes after those that it reads. After an error it gives none."""
     inner = scope.with_names(column_types(columns) | dict.fromkeys(formulas, ANY))
     checked = {name: known_formula(each.value, inner, "A column") for name, each in formulas.items() if each.value}
     spans = {name: each.name.span for name, each in formulas.items()}

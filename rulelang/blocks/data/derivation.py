@@ -41,7 +41,7 @@ class Derivation:
 
     @staticmethod
     def of(features: Iterable[str], table: Table) -> Derivation | None:
-        """None if no feature is computed."""
+        """Gives None if no feature is computed."""
         headings = {each.name: each.take(slice(0)) for each in table.readable}
         formulas = {name: Computed(headings[name], each) for name, each in table.formulas.items() if name in headings}
         needed = set(features) & formulas.keys()
@@ -124,7 +124,7 @@ class Derivation:
         return Reasons({"computed": values, **own.details}, [*section("Computed", lines), *own.lines])
 
     def completed(self, table: Table) -> Table:
-        """With the computed columns too. Nothing is set aside any more."""
+        """The table with the computed columns added. Nothing is set aside any more."""
         by_name = {each.name: each for each in table.readable}
         # If the table has computed them in the same way, it may have seen rows that `where` has since left out.
         if all(name in by_name and table.formulas.get(name) == each.formula for name, each in self.formulas.items()):

@@ -39,7 +39,10 @@ _COLOUR: Accepts[Colour] = Accepts(
 
 
 def images_table(written: tree.Expression, key: str, request: TableRequest, scope: Scope) -> Table | None:
-    """Of `images(...)`, or of a folder's name alone. What was read is kept, so that a worker needs no disk."""
+    """Reads the table that `images(...)` or a folder's name stands for.
+
+    What was read is kept, so that a worker needs no disk.
+    """
     arguments = written.arguments if isinstance(written, tree.Call) else (tree.Argument(written),)
     options = {each.name.text.replace("color", "colour"): each.value for each in arguments[1:] if each.name}
     if len(arguments) != len(options) + 1 or arguments[0].name or options.keys() - {"size", "colour"}:

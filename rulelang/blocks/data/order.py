@@ -34,7 +34,10 @@ def in_order(table: Table, time: tree.Name | None, group: tree.Name | None, scop
 
 
 def with_usual_gap(table: Table) -> Table:
-    """With the `max_gap` that its steps suggest. A model keeps it, so that its windows start anew in use as well."""
+    """Gives the table the `max_gap` that its steps suggest.
+
+    A model keeps it, so that its windows start anew in use as well.
+    """
     if not (table.times and table.is_timed) or table.max_gap is not None:
         return table
     usual = _steps(table, table.times)[1]

@@ -62,7 +62,7 @@ def data_of(model: Model | None) -> Data | None:
 
 
 def completed(model: Model | None, table: Table) -> Table:
-    """With the columns that the model computes from the others."""
+    """The table with the columns that the model computes from the others."""
     own = model.original if isinstance(model, TunedCopy) else model
     return own.derivation.completed(table) if own and own.derivation else table
 

@@ -95,7 +95,7 @@ class FoldModel(Interpreter):
 
 
 class _Refusal(Function):
-    """In place of `cross_validate`, which would read all the rows."""
+    """It takes the place of `cross_validate`, which would read all the rows."""
 
     def __init__(self, function: Function) -> None:
         self.name, self.signature = function.name, function.signature

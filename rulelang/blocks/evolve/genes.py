@@ -193,7 +193,7 @@ def _choice(name: str, shape: tuple[int, ...], given: NDArray[Any], is_textbook:
 def _stepped(
     name: str, shape: tuple[int, ...], ends: tuple[float, float], step: float, is_textbook: bool
 ) -> DeclaredGene:
-    """In decimals, so that three steps of 0.1 are 0.3."""
+    """It counts in decimals, so that three steps of 0.1 are 0.3."""
     low, high, size = (Decimal(repr(each)) for each in (*ends, step))
     if (count := int((high - low) / size + Decimal("1e-9")) + 1) > MOST_GENE_STEPS:
         raise BadValue(f"A gene may have at most {MOST_GENE_STEPS:,} steps.", "Take larger ones, or a plain range.")

@@ -67,7 +67,7 @@ def check_expertise(written: Sequence[tree.Statement], training: Training, scope
 
 
 def _variable(declaration: tree.Declaration, column: Column, defaults: Settings, scope: Scope) -> Variable | None:
-    """None if it has labels, which are the data's."""
+    """Gives None for a variable with labels, since those come from the data."""
     name = declaration.name
     if column.labels and has_labels(declaration):
         if declaration.body and declaration.body.statements:

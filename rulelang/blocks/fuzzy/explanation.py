@@ -162,7 +162,7 @@ def _unanswered_line(output: Output, some_fire: bool, value: float) -> str:
 
 
 def rule_text(rule: FuzzyRule) -> str:
-    """From the rule as it runs: a table's cell has no sentence of its own, and tuning may change a rule."""
+    """Writes the rule as it runs, since a table's cell has no sentence of its own and tuning may change a rule."""
     conclusions = " and ".join(_is_text(each.variable, each.hedges, each.term) for each in rule.consequents)
     weight = "" if rule.weight == 1 else f" with {'...' if callable(rule.weight) else display(rule.weight)}"
     return f"if {_condition_text(rule.condition)} then {conclusions}{weight}"

@@ -126,7 +126,7 @@ def _last_cell(axes: Axes, workings: Workings, variable: Variable) -> None:
 
 
 def _outline(axes: Axes, sketches: Iterable[Sketch], colour: str, width: float) -> None:
-    """As one collection, since a variable may have hundreds of terms."""
+    """Draws all the terms as one collection, since a variable may have hundreds."""
     lines: list[Any] = []
     for each in sketches:
         if each.is_spikes:

@@ -71,7 +71,7 @@ def verify_reads_no_output(expression: ir.Expression, outputs: Collection[str], 
 
 
 def verify_aggregation_counts(output: DeclaredVariable[Output], read: Collection[str], scope: Scope) -> None:
-    """In a weighted output it only joins the strengths that a condition reads."""
+    """In a weighted output, `aggregation` matters only if a condition reads that output. Otherwise it is refused."""
     if output.variable.method in WEIGHTED_METHODS and output.variable.name not in read:
         _verify_unset(output.declaration, "aggregation", "`accumulation` joins rules that share a term", scope)
 

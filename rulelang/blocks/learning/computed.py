@@ -89,7 +89,7 @@ def _declares(statement: tree.Statement, keyword: str) -> bool:
 def written_derivation(
     statements: Iterable[tree.Declaration], inputs: Sequence[Column], needed: Iterable[str], scope: Scope
 ) -> Derivation | None:
-    """Of a block's `column`, `time` and `group` statements. `needed` names the inputs that can't be missing."""
+    """Checks a block's `column`, `time` and `group` statements. `needed` names the inputs that can't be missing."""
     columns, keys = {each.name: each for each in inputs}, Table(())
     formulas: dict[str, tree.Declaration] = {}
     declared: dict[str, Span] = {}

@@ -42,12 +42,12 @@ class Interface:
 
     @property
     def target(self) -> Column:
-        """Of a block that has exactly one output."""
+        """The output of a block that has exactly one."""
         [output] = self.outputs
         return output
 
     def encoded(self) -> "Interface":
-        """For a predictor that reads only numbers."""
+        """The same interface with its labels encoded, for a predictor that reads only numbers."""
         transforms, schema = encodings(self.features), Table(self.features)
         for transform in transforms:
             with explaining():
@@ -75,7 +75,10 @@ def check_interface(
     passes_text: bool = False,
     mixes_outputs: bool = False,
 ) -> Interface | None:
-    """None after an error that would only cause others. `passes_text` if other predictors prepare the inputs."""
+    """Gives None after an error that would only cause others.
+
+    With `passes_text`, other predictors prepare the inputs.
+    """
     columns: dict[str, list[Column]] = {"input": [], "output": []}
     ranges: dict[str, tuple[float, float]] = {}
     declared: dict[str, Span] = {}

@@ -29,7 +29,10 @@ class Data:
 
 
 class StrictScope(Scope):
-    """For trying a block with other settings. An error belongs to whatever gave them."""
+    """A scope that raises its errors, for trying a block with other settings.
+
+    An error belongs to whatever gave them.
+    """
 
     def report(self, diagnostic: Diagnostic) -> None:
         if diagnostic.severity == "error":

@@ -22,7 +22,7 @@ USAGE = "layer hidden = dense(10, tanh)"
 
 
 def check_layers(declarations: Sequence[tree.Declaration], scope: Scope) -> tuple[Layer, ...] | None:
-    """In the order written. None after an error."""
+    """Gives the layers in the order written, or None after an error."""
     if len(declarations) > MOST_LAYERS:
         scope.error(declarations[MOST_LAYERS].name.span, f"A network has at most {MOST_LAYERS:,} layers.")
         return None

@@ -41,7 +41,7 @@ def plot_network(request: Request) -> Figure:
 
 
 def _heights(size: int, tallest: int) -> dict[int, float]:
-    """Of the neurons that are drawn. A wide layer keeps its first and last, with a gap between."""
+    """The height of each neuron that is drawn. A wide layer keeps its first and last, with a gap between."""
     half = MOST_NEURONS_DRAWN // 2
     slots = list(range(size)) if size <= MOST_NEURONS_DRAWN else [*range(half), -1, *range(size - half + 1, size)]
     step = min(2.0, (tallest - 1) / max(len(slots) - 1, 1))

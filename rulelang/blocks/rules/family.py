@@ -49,7 +49,7 @@ class RuleLists(Family[RuleList | WrittenRules]):
         return [*unit, *(statement for each in sentences for statement in each.statements())]
 
     def reasons(self, fitted: Fitted, probe: Probe) -> Reasons:
-        """Each rule that is tried, down to the last that answers."""
+        """Tells of each rule that is tried, down to the last that answers."""
         truths = iter(probe(lambda inputs: self._tests(fitted, inputs)))
         unanswered = {each.name for each in fitted.outputs}
         tried, lines = [], []

@@ -250,7 +250,7 @@ def _denial(written: tree.Expression) -> tree.Expression:
 
 
 def _names(written: tree.Expression) -> Iterator[tree.Name]:
-    """Those that it looks up. The name of a member or of an argument is none."""
+    """The names that an expression looks up, which leaves out those of members and arguments."""
     match written:
         case tree.Name():
             yield written

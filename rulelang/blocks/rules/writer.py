@@ -51,7 +51,7 @@ class Sentence:
 
     @property
     def support(self) -> str:
-        """As "50 rows, 48 right"."""
+        """Words such as "50 rows, 48 right"."""
         if self.rows is None:
             return ""
         text = f"{_amount(self.rows)} row{'s' * (self.rows != 1)}"

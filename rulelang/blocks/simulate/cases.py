@@ -74,7 +74,7 @@ class Cases:
         return min(samples, MOST_NOISE // (2 * self.count))
 
     def rows(self, seed: int, samples: int, number: int) -> NDArray[np.float64]:
-        """Those of one draw. A variation has the same values whatever others there are."""
+        """The cases of one draw, as rows. A variation has the same values whatever others there are."""
         if self.is_drawn:
             streams = (".".join(each.signal).encode() for each in self.variations)
             randoms = (np.random.default_rng([seed, number, *each]) for each in streams)
@@ -115,7 +115,7 @@ class Drawn:
 
     @property
     def rows(self) -> NDArray[np.float64]:
-        """For a draw that is known."""
+        """The cases as rows. The draw must be known, and not traced."""
         assert not isinstance(self._start, Node)
         return self._rows.take(np.arange(self.count) + int(self._start), axis=0, mode="clip")
 
@@ -123,7 +123,7 @@ class Drawn:
         return [each[self._start + index] for each in self._columns]
 
     def named(self, index: int) -> str:
-        """As "case 3 (gain = 1.2)". They count from 0, as the rows of a signal do."""
+        """Words such as "case 3 (gain = 1.2)". Cases count from 0, as the rows of a signal do."""
         values = self.cases.case(self.rows[index].tolist()).values
         listed = ", ".join(f"{'.'.join(name)} = {display(value, 4)}" for name, value in values.items())
         return f"case {index}" + f" ({listed})" * bool(listed)

@@ -248,7 +248,7 @@ def _metrics(settings: Settings, spans: Mapping[str, Span], resolver: Resolver, 
 def _clock(
     name: tree.Name, settings: Settings, systems: Mapping[Signal, Wired], width: int, cases: int, scope: Scope
 ) -> Clock:
-    """After an error it is one of a single sample."""
+    """After an error, the clock has a single sample."""
     if SPAN.name not in settings.written and SPAN.name in scope.module.doubtful:
         scope.give_up()
     elif SPAN.name not in settings.written:

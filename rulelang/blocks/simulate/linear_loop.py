@@ -27,7 +27,7 @@ class LinearLoop:
 
     @property
     def period(self) -> float:
-        """For which the actuator is held, or 0."""
+        """How long the actuator is held, or 0 if it is continuous."""
         return self.network.elements[self.cut].period
 
     def response(self, frequencies: ArrayLike) -> NDArray[np.complex128]:

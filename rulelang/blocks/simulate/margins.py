@@ -113,7 +113,7 @@ class Loop:
 
     @property
     def worst_case(self) -> int:
-        """That with the highest peak of sensitivity."""
+        """The case with the highest peak of sensitivity."""
         return int(np.argmax(np.nan_to_num(self.table[2], nan=-1.0)))
 
     def worst(self) -> dict[str, float]:

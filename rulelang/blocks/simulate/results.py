@@ -67,7 +67,7 @@ class Recording:
     labels: Mapping[Signal, tuple[str, ...]]  # of the signals that hold one, in the order declared
 
     def numbers(self, signal: Signal) -> NDArray[np.float64]:
-        """With a label as its place among its signal's."""
+        """A signal's values as numbers. A label becomes its place among the signal's labels."""
         values = np.asarray(self(signal))
         if signal not in self.labels:
             return values.astype(float)
@@ -88,7 +88,7 @@ class Recording:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Signals(Object):
-    """Those whose names start with `prefix`. Each is read when it is asked for, which in a trace is costly."""
+    """The signals whose names start with `prefix`. Each is read when it is asked for, which in a trace is costly."""
 
     declared_type: Type
     read: Recording
@@ -172,7 +172,7 @@ class Simulation(Signals, BlockValue):
         return int(np.argmax(self.metrics[name])) if self.drawn and name else None
 
     def _known(self) -> dict[str, NDArray[np.float64]]:
-        """Each metric in the cases that have it."""
+        """Each metric's values, in the cases that have one."""
         every = ((name, np.atleast_1d(np.asarray(each, float))) for name, each in self.metrics.items())
         return {name: known for name, each in every if (known := each[~np.isnan(each)]).size}
 

@@ -32,14 +32,14 @@ class Rings:
         return numbers
 
     def opened(self, packed: Vector) -> Vector:
-        """For a sample, in the form that `Ring` describes."""
+        """Unpacks the state for one sample, in the form that `Ring` describes."""
         numbers = list(packed)
         for line, ring in self._rings:
             numbers[line.start : line.start + 1] = [ring, numbers[line.start], *[0.0] * (ring.length - 2)]
         return numbers
 
     def ended(self, packed: Vector) -> Vector:
-        """As if there had been no rings."""
+        """Unpacks the last state into what it would be if there had been no rings."""
         numbers = list(self.opened(packed))
         for line, ring in self._rings:
             numbers[line] = [ring.earlier(numbers[line.start + 1], k + 1.0) for k in range(ring.length)]

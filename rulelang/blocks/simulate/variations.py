@@ -108,7 +108,7 @@ def _of_param(
 def check_cases(
     variations: Sequence[Variation], settings: Settings, resolver: Resolver, spans: dict[str, Span]
 ) -> Cases | None:
-    """Once the wires are known."""
+    """Call it once the wires are known."""
     scope, count = resolver.scope, settings[CASES]
     if scope.has_errors or not (variations or count):
         return None

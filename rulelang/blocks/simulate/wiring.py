@@ -60,7 +60,7 @@ class Wiring:
         return changing
 
     def size(self, signal: Signal) -> int | None:
-        """That of a system's input or output, if it is a vector."""
+        """The length of a system's input or output, if it is a vector."""
         ports = self.systems[signal[:-1]].definition.ports(signal[-1]) if signal[:-1] else []
         return len(ports) if ports and ports[0].vector else None
 

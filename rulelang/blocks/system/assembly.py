@@ -48,6 +48,6 @@ class Assembly(CallableBlock):
         self.lines: list[slice] = []  # of the flat list, that hold the earlier inputs of sampled dead times
 
     def first_value(self, name: str) -> Any:
-        """That of a state, as a known value of its type."""
+        """The value that a state starts with, as a known value of its type."""
         labels, start = self.definition.labels(name), self.starts[name]
         return Choice(label_index(start, labels), labels) if labels else start

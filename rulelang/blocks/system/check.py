@@ -288,7 +288,7 @@ class _System:
         return tuple(outputs)
 
     def _is_continuous(self, calls: list[tuple[ir.Expression, SystemType]]) -> bool:
-        """Also reports whatever does not keep this system's time."""
+        """Decides that, and reports whatever does not keep this system's time."""
         has_derivatives = bool(self.changes) and self.changes[0][2]
         timers = [call for call, called in calls if isinstance(called, TimerType)]
         if has_derivatives and self.has_period:

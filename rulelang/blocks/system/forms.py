@@ -14,7 +14,7 @@ _OF_PATH = ("gain", "time_constant", "dead_time", "damping")
 
 
 def lag_names(inputs: Sequence[str], outputs: Sequence[str], degree: int) -> list[str]:
-    """Those of the numbers of `Lags`. Of several outputs or inputs, each name says which it is for."""
+    """The names of the numbers of `Lags`. With several outputs or inputs, each name says which it is for."""
     ups, downs = ([f"_{each}" * (len(side) > 1) for each in side] for side in (outputs, inputs))
     return [f"offset{up}" for up in ups] + [
         word + up + down for up, down, word in product(ups, downs, _OF_PATH[: 2 + degree])

@@ -169,7 +169,7 @@ class LearnedSystem(SystemDefinition):
         return replace(found, fit=fit)
 
     def clamped(self, log: Log) -> Log:
-        """With its inputs as the system takes them. Equations see to that themselves."""
+        """The log with its inputs clamped as the system clamps them. A user's equations do that by themselves."""
         if self.has_equations:
             return log
         ends = np.array(

@@ -73,7 +73,10 @@ class _Ring:
                 self._connect(axes, source, target, centres, _numbers(places))
 
     def _enter(self, axes: Axes, centre: Point, label: str, text: str, place: int) -> None:
-        """From above or below, whichever is outside the ring. A second one comes from the other side or askew."""
+        """Draws an arrow in from above or below, whichever is outside the ring.
+
+        A second comes from the other side or askew.
+        """
         across, down = self.outwards[label]
         way = np.array([0.0, 1.0 if down > 0.01 else -1.0])
         way += [0.8 * np.sign(round(across, 2)), 0.0]

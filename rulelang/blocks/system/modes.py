@@ -52,7 +52,7 @@ def typed(expression: ir.Expression) -> ir.Expression:
 
 
 def variables(types: Mapping[str, Type], ranges: Mapping[str, tuple[float, float] | None]) -> list[Variable]:
-    """Those of the names that are single numbers, truths or known labels."""
+    """The signals that rules can read: single numbers, truths and known labels."""
     return [
         Variable(name, kind.labels, kind == TRUTH, ranges.get(name))
         for name, kind in types.items()

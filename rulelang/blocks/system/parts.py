@@ -31,7 +31,7 @@ def arguments_of(call: ir.Call) -> dict[str, ir.Expression]:
 
 
 class Parts(dict[str, StatefulCall]):
-    """By names that no author can write."""
+    """A system's calls that have state, by names that no author can write."""
 
     def __init__(self, evaluator: Evaluator, period: float | None) -> None:
         self._evaluator, self._period = evaluator, period

@@ -133,12 +133,12 @@ class SystemPlan:
     charts: Mapping[str, Chart] = field(default_factory=dict)  # of the states that hold labels
 
     def labels(self, name: str) -> tuple[str, ...] | None:
-        """Those of a signal that holds one. Its number is the place of its label among them."""
+        """The labels that a signal can hold, if any. Its number is the place of its label among them."""
         kind = self.signals.get(name, ANY)
         return kind.labels if kind.name == LABEL.name else None
 
     def ports(self, name: str) -> list[Port]:
-        """Those of a signal."""
+        """The ports of a signal: one, or one for each element of a vector."""
         if declared := self.inputs.get(name):
             # As labels, truths may be spelled in any of the ways that files and people have.
             labels = ("false", "true") if declared.is_truth else declared.labels

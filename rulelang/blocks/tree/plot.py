@@ -120,7 +120,10 @@ def _depth_that_fits(tree: Tree) -> int:
 
 
 def _shown(fitted: Fitted, tree: Tree, depth: int, taken: set[int]) -> list[_Node]:
-    """In the order of reading. A path goes on past the cut, unless missing values have shared it among many."""
+    """The nodes to draw, in the order of reading.
+
+    A path goes on past the cut, unless missing values have shared it among many.
+    """
     nodes, pending = [], [_Node(0, 0, [""])]
     has_counts = isinstance(fitted.predictor, TreePredictor) and fitted.predictor.has_counts
     deepest = MOST_PATH if len(taken) <= 2 * MOST_PATH or len(taken) <= tree.depth + 1 else depth

@@ -19,7 +19,7 @@ TRIES = 2000
 
 
 def new_gap(written: FuzzyBlock, tuned: FuzzyBlock) -> str | None:
-    """As `x = 1, y = 2`. Inference confirms it."""
+    """A point such as `x = 1, y = 2` where tuning has opened a gap, if inference confirms one."""
     if not (columns := _doubtful_points(tuned.system)):
         return None
     for row in np.setdiff1d(_unanswered(tuned, columns), _unanswered(written, columns))[:1]:

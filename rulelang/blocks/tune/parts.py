@@ -86,7 +86,7 @@ class Terms(Adjustment):
 
 
 class Weights(Adjustment):
-    """Of rules. One that reads an input stays as it is."""
+    """The weights of a block's rules. A weight that reads an input stays as it is."""
 
     def __init__(self, symbol: Symbol, block: FuzzyBlock) -> None:
         super().__init__(symbol, "weights")

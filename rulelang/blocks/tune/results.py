@@ -94,7 +94,7 @@ class Tuned(SearchResult):
         return fresh_trial(self._tuning.goals, self.evaluator, [{}])
 
     def members(self) -> Mapping[str, Any]:
-        """Without the copies, which would run every simulation."""
+        """This leaves out the tuned copies, since making them would run every simulation."""
         members = {**self._own, **self._tuning.genes(self.outcome.rows[self._chosen])}
         for name in self._tuning.goals.definitions:
             with suppress(ModelError, BadValue):
@@ -145,7 +145,7 @@ class Tuned(SearchResult):
         yield Grid(title, ("", "before", "after"), [(name, *pair) for name, pair in cells.items()])
 
     def _metrics(self) -> Iterator[tuple[str, tuple[str, str]]]:
-        """Those of each tuned simulation, before and after."""
+        """The metrics of each tuned simulation, before and after."""
         for symbol, run in self._runs():
             before, after = dict[str, float](), run.worst()
             with suppress(ModelError):  # As written, it may have had no answer.
@@ -201,7 +201,7 @@ class Tuned(SearchResult):
                     yield symbol, run
 
     def _objectives(self) -> Iterator[tuple[str, float, float]]:
-        """Each with its value before and after."""
+        """Each objective with its value before and after."""
         texts = [each.expression.text for each in self._tuning.goals.objectives]
         return zip(texts, self._before, self.outcome.values[self._chosen], strict=True)
 

@@ -59,7 +59,7 @@ def drifting_state(interface: CInterface, exact: Kernel, rounded: Kernel, given:
 
 
 def _usual(values: Array) -> float:
-    """Not the largest size, which may be that of a run that diverged."""
+    """A usual size of the values. The largest may be that of a run that diverged."""
     return float(np.quantile(np.nan_to_num(abs(values)), 0.75))
 
 

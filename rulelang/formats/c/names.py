@@ -52,7 +52,10 @@ def may_be_macro(name: str) -> bool:
 
 
 def spelled(name: str) -> str:
-    """In ASCII letters, digits and underscores. Accents are dropped, and another alphabet becomes code points."""
+    """Spells a name in ASCII letters, digits and underscores.
+
+    Accents are dropped, and another alphabet becomes code points.
+    """
     letters = (each for each in unicodedata.normalize("NFKD", name) if not unicodedata.combining(each))
     text = "".join(
         each if each.isascii() else "ss" if each == "ß" else f"u{ord(each):04x}" if each.isalnum() else " "

@@ -32,12 +32,12 @@ class State:
 
     @property
     def arguments(self) -> str:
-        """Those after `x` and `y`."""
+        """The arguments that the formula takes after `x` and `y`."""
         rings = ((self.rings[tap.ring].places.start, tap.ring) for tap in self.taps.values())
         return "".join(f", state->values + {start}, state->turns[{ring}]" for start, ring in rings)
 
     def members(self, kind: str) -> list[str]:
-        """Of the struct."""
+        """The members of the state's struct."""
         turns = f"int turns[{len(self.rings)}]; /* where the ring of each delay starts */"
         return [f"{kind} values[{self.size}];", *[turns] * bool(self.rings)]
 

@@ -134,7 +134,7 @@ class Unit:
 
 
 def unit_of(block: CallableBlock) -> tuple[Unit, list[Param]]:
-    """With every param free that can be. The others shape the model, as a vector's length does, and are built in."""
+    """Frees every param that it can. The others shape the model, as a vector's length does, and are built in."""
     unit, fixed = most_live(params_of(block), lambda params: x if (x := Unit(block, params)).can_start() else None)
     return unit or Unit(block, ()), fixed
 

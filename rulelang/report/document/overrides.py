@@ -19,7 +19,7 @@ def _checker(model: Model) -> Checker:
 
 
 def overrides(model: Model) -> dict[str, str]:
-    """Each as source, by the name that it was given under."""
+    """Each value that was set, as source, by the name that it was given under."""
     checker, texts = _checker(model), {}
     for name, value in checker.overrides.items():
         is_bare_label = isinstance(value, tree.Name) and checker.overridden[name].type.name == "label"

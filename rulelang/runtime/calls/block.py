@@ -219,7 +219,7 @@ class Block(Sealed, Displayed):
         return Answers(answered, np.sort(order[answers.failed]), lambda row: answers.error(int(places[row])))
 
     def over_stretches(self, columns: Sequence[NDArray[Any]], is_fresh: NDArray[np.bool_]) -> Answers:
-        """Of coded columns. Its state starts anew at the marked rows."""
+        """Answers columns that are coded already. The state starts anew at the marked rows."""
         starts = [0, *np.flatnonzero(is_fresh & self.has_state).tolist()]
         parts = [Session(self)._run([each[a:b] for each in columns]) for a, b in pairwise([*starts, None])]
 

@@ -79,7 +79,7 @@ def explained(
 
 
 def explained_part(block: CallableBlock, inputs: Sequence[float], state: Sequence[float]) -> Explanation:
-    """Of a call that another block made, with labels as their indexes."""
+    """Explains a call that another block made, which gives labels as their indexes."""
     compiled = Compiled(block, carries_state=True)
 
     def call() -> Any:

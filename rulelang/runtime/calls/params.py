@@ -113,7 +113,10 @@ def retuned(block: Any, state: Sequence[Number]) -> list[Number]:
 
 
 def with_live_params(block: CallableBlock, largest: float = np.inf) -> LiveBlock | None:
-    """As many as can be: one that sets a size stays fixed. Values that no float holds start at `largest`."""
+    """Frees as many params as it can: one that sets a size stays fixed.
+
+    Values that no float holds start at `largest`.
+    """
     if not (every := params_of(block)):
         return None
     if largest < np.inf:

@@ -168,7 +168,7 @@ def _bare(value: Any) -> Any:
 
 
 def _filled(value: Any) -> Any:
-    """With false for each missing truth."""
+    """Puts false in the place of each missing truth."""
     return np.asarray(value) == 1 if isinstance(value, Truths) else value
 
 

@@ -14,7 +14,7 @@ SMALLEST_COUNTED = 2048  # bytes
 
 
 def verify_count(count: int, *items: Any) -> None:
-    """Before making an array of so many elements, from these. Each label takes the room of the longest."""
+    """Refuses an array of so many elements, if it is too large. Each label takes the room of the longest."""
     if count > MOST_ELEMENTS:
         raise BadValue(
             f"A vector or matrix may have at most {MOST_ELEMENTS:,} elements, but this would have {count:,}."

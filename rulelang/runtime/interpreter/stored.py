@@ -35,7 +35,7 @@ def opened(file: Path) -> Iterator[Any]:
 
 
 def reading_key(file: Path, name: str) -> str:
-    """That under which an interpreter keeps what `stored` gave."""
+    """The key under which an interpreter keeps what `stored` gave."""
     return f"stored({file}, {name})"
 
 

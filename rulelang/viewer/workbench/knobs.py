@@ -215,7 +215,7 @@ class Knobs:
         return any(isinstance(each, kind) for each in own)
 
     def read(self, model: Evaluator) -> list[float]:
-        """As they are in a tuned copy of the model."""
+        """The knobs' numbers, as they are in a tuned copy of the model."""
         return [float(x) for group in self.columns for x in group.read(model.value(group.symbol).core)]
 
     def followed(self, model: Evaluator, numbers: Sequence[float]) -> list[tuple[int, float]]:

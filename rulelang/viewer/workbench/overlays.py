@@ -18,7 +18,10 @@ class Overlay(NamedTuple):
 
 
 def overlays(simulation: Symbol, symbols: Mapping[Symbol, str], evaluator: Evaluator) -> dict[str, Overlay]:
-    """By their titles. Another simulation is kindred if it measures the same signals."""
+    """The runs that can be laid over this one, by their titles.
+
+    Another simulation is kindred if it measures the same signals.
+    """
     found = {"as written": Overlay(simulation)}
     found |= {f"tuned by {symbols[each]}": Overlay(simulation, each) for each in _tunings(simulation, symbols)}
     for each in searches_behind(simulation):
@@ -33,7 +36,7 @@ def overlays(simulation: Symbol, symbols: Mapping[Symbol, str], evaluator: Evalu
 
 
 def searches_behind(simulation: Symbol) -> list[Symbol]:
-    """Those that must end before it can run. One that another uses comes first."""
+    """The searches that must end before the simulation can run. One that another uses comes first."""
     searches = (x for x in simulation.all_uses() if isinstance(x.definition, ControllerDefinition | TuneDefinition))
     return sorted(searches, key=lambda each: len(each.all_uses()))
 

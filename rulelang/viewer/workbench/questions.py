@@ -52,7 +52,7 @@ def is_bench_request(question: str, request: Any) -> bool:
 
 
 class Benches:
-    """Those of one edition of a model, which share its searches."""
+    """The benches of one edition of a model, which share its searches."""
 
     def __init__(self, model: Model, simulations: Mapping[str, Symbol]) -> None:
         self._model, self._simulations, self._lock = model, simulations, Lock()

@@ -61,7 +61,7 @@ class Response:
         return self.failed if self.failed is not None else int(np.argmax(self.metrics[name])) if name else 0
 
     def figures(self) -> dict[str, Any]:
-        """Each at its worst over the cases. A run that stops has none."""
+        """The metrics and margins, each at its worst over the cases. A run that stops has none."""
         if self.errors:
             return {"figures": {}, "trouble": ""}
         worst = {name: float(np.nanmax(x)) for name, x in self.metrics.items() if not np.isnan(x).all()}
@@ -147,7 +147,7 @@ class CompiledLoop:
         return [self.whole.reached, *self.whole.metrics.values(), *margins, *self.whole.signals.values(), *inputs]
 
     def run(self, numbers: Sequence[float], only: int | None = None) -> Response:
-        """Of all the cases, or `only` one."""
+        """Runs all the cases, or `only` one."""
         cases = np.arange(float(self.count)) if only is None else np.array([float(only)])
         inputs = np.vstack([cases, np.repeat(np.reshape(numbers, (-1, 1)), len(cases), axis=1)])
         (reached, *scores), statuses, buffers = self._fill(inputs)

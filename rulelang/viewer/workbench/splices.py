@@ -39,7 +39,7 @@ def _narrowed(span: Span, written: object, was: object, now: object) -> Splices:
 
 
 def _rescued_comments(span: Span) -> Splices:
-    """Those inside a formula or a partition that is replaced go above it."""
+    """Comments inside a formula or a partition that is replaced go above it."""
     start = span.source.line_starts[span.line - 1]
     before = span.source.text[start : span.start]
     indent = before[: len(before) - len(before.lstrip())]

@@ -50,7 +50,10 @@ class Conclusions(ABC):
         return 0
 
     def appeal(self, task: Task, rule: Rule) -> float:
-        """From 0 to 1. A rule should speak of the exception."""
+        """A score from 0 to 1.
+
+        It is higher for a rule that covers few rows, since a rule should speak of the exception.
+        """
         return float(1 - task.degrees([rule]).mean()) / 4
 
     def given(self, run: InferenceRun, count: int) -> Array:

@@ -28,7 +28,7 @@ class Budget:
 
 
 def blank(task: Task) -> RuleSet:
-    """Only a base for each conclusion."""
+    """The rule set that has only a base for each conclusion."""
     return weighed(task, [Rule((), at) for at in range(len(task.given))], np.zeros(len(task.given)))
 
 
@@ -82,7 +82,7 @@ def culled(rules: RuleSet, budget: Budget) -> RuleSet:
 
 
 def with_few_bases(rules: RuleSet, price: float) -> RuleSet:
-    """Without the bases that hardly matter, but for one."""
+    """Drops the bases that hardly matter, and keeps at least one."""
     while len(rules.bases) > 1:
         idle = [at for at, weight in enumerate(rules.weights) if not weight]
         fewer = rules.without([*idle, min(rules.bases, key=rules.weights.__getitem__)])
@@ -93,7 +93,7 @@ def with_few_bases(rules: RuleSet, price: float) -> RuleSet:
 
 
 def shrunk(rules: RuleSet, by_rules: bool = False) -> RuleSet:
-    """Without the rule that does least: for each of its conditions, or `by_rules` in all."""
+    """Drops the rule that does least for each of its conditions, or with `by_rules`, the one that does least in all."""
     if by_rules:
         going = [at for at in np.flatnonzero(rules.weights).tolist() if rules.rules[at].sides or len(rules.bases) > 1]
         places = sorted(going, key=_worths(rules).__getitem__)

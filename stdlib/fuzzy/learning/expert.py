@@ -55,7 +55,7 @@ class Expertise:
         return tuple(inputs)
 
     def trimmed(self, system: FuzzySystem) -> FuzzySystem:
-        """Without the terms that no rule reads, unless the expert wrote them."""
+        """Drops the terms that no rule reads, unless the expert wrote them."""
         read = {each for rule in system.rules for each in propositions(rule.condition)}
         read |= {Proposition(name, term) for name, own in self.inputs.items() for term in own.terms}
         inputs = (
@@ -76,7 +76,7 @@ def fired(inputs: tuple[Variable, ...], rules: tuple[FuzzyRule, ...], columns: S
 
 
 def plain_output(target: Column) -> Output:
-    """For rules that conclude terms which nobody has defined: numbers from the least of the rows to the most."""
+    """An output for rules that conclude terms which nobody has defined. Its numbers span those of the rows."""
     ends = np.quantile(target.values, (0.0, 0.15, 0.5, 0.85, 1.0))
     values = [round_to(end, (ends[-1] - ends[0]) / 200 or 1e-9) for end in ends]
     terms = dict(zip(PLAIN_TERMS, values, strict=True))

@@ -49,14 +49,17 @@ class Consequents:
             raise LearningError(f"{count:,} coefficients are too many to fit to {rows:,} rows.", hint)
 
     def fit(self, shares: Array) -> tuple[Array, float]:
-        """From each row's shares of the rules' strength: a row of coefficients for each rule, and the likely error."""
+        """Fits coefficients for each rule, given each row's shares of the rules' strength.
+
+        It also gives the likely error.
+        """
         changes, error = _ridge(
             shares, self.regressors, self.target - self.regressors @ self.plane, self.examples.weights
         )
         return self.plane + changes, error
 
     def terms(self, coefficients: Array) -> dict[str, Term]:
-        """In the columns' own units."""
+        """The rules' formulas, in the columns' own units."""
         terms: dict[str, Term] = {}
         for term, (level, *rises) in zip(numbered("rule", len(coefficients)), coefficients * self.unit, strict=True):
             constant, slopes = float(self.mean + level), {}

@@ -13,7 +13,7 @@ FINENESS = 8  # an edge's width is at least this many steps of its rounding
 
 
 def round_edges(edges: Sequence[Edge]) -> dict[Edge, Edge]:
-    """Each column's feet, and its tops, stay in order."""
+    """Rounds the edges so that each column's feet, and its tops, stay in order."""
     moved, last = {}, Edge(-1, 0.0, 0.0)
     for edge in sorted(edges):
         foot, top = (round_to(end, (edge.top - edge.foot) / FINENESS) for end in edge[1:])
@@ -68,7 +68,7 @@ class Vocabulary:
 
     @property
     def terms(self) -> Mapping[str, Mapping[str, Term]]:
-        """Those of the conditions so far, by variable and from left to right."""
+        """The terms of the conditions so far, by variable and from left to right."""
         return {
             variable: {name: own[name][1] for name in sorted(own, key=lambda name: own[name][0])}
             for variable, own in self._terms.items()

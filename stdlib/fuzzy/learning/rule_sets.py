@@ -129,7 +129,7 @@ class RuleSet:
 
     @property
     def count(self) -> int:
-        """Of the rules as they will be written: with one base at least, so that every row has an answer."""
+        """How many rules will be written. That includes at least one base, so that every row has an answer."""
         return sum(bool(rule.sides) for rule in self.rules) + max(1, len(self.bases))
 
     def cost(self, price: float) -> float:

@@ -95,7 +95,7 @@ class FuzzyExamples:
         self.ranges = {each.name: each.range for each in self.inputs if each.range}
 
     def scaled(self, name: str) -> Array:
-        """From 0 to 1."""
+        """The column, scaled to go from 0 to 1."""
         low, high = self.ranges[name]
         return (self.columns[name] - low) / (high - low)
 
@@ -148,7 +148,7 @@ def rounded(number: float, unit: float) -> float:
 
 
 def term_names(count: int) -> tuple[str, ...]:
-    """From left to right."""
+    """Names for so many terms, from left to right."""
     return _NAMES.get(count) or (numbered("level", count) if count > 1 else ("medium",))
 
 

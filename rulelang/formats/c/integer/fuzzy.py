@@ -114,7 +114,10 @@ class TabulatedRun(InferenceRun):
     def _by_overlaps(
         self, output: Output, firings: Sequence[Firing], sets: Sequence[NDArray[np.float64]]
     ) -> tuple[Number, Number] | None:
-        """By inclusion and exclusion. The overlap of clipped sets depends only on the least of their strengths."""
+        """Adds up the set by inclusion and exclusion.
+
+        The overlap of clipped sets depends only on the least of their strengths.
+        """
         is_max = output.aggregation.name == "max"
         if not (is_max or output.aggregation.name == "sum") or any(
             x.rule.operators.implication.name != "min" for x in firings
@@ -138,7 +141,10 @@ class TabulatedRun(InferenceRun):
     def _by_pairs(
         self, output: Output, firings: Sequence[Firing], sets: Sequence[NDArray[np.float64]]
     ) -> tuple[Number, Number] | None:
-        """For scaled sets of which no three meet. An overlap is the sum of two strengths times a curve of their ratio."""
+        """This suits scaled sets of which no three meet.
+
+        An overlap is the sum of two strengths times a curve of their ratio.
+        """
         if any(each.rule.operators.implication.name != "product" for each in firings):
             return None
         is_sum = output.aggregation.name == "sum"
@@ -160,7 +166,7 @@ class TabulatedRun(InferenceRun):
 
 
 def _of_subsets(strengths: Sequence[Number], sets: Sequence[NDArray[np.float64]], is_max: bool) -> list[Overlap]:
-    """None, if there would be too many."""
+    """Gives None if there would be too many overlaps."""
     overlaps: list[Overlap] = []
     for strength, own in zip(strengths, sets, strict=True):
         shared = ((-each.sign, each.top, np.minimum(each.degrees, own)) for each in overlaps if is_max)

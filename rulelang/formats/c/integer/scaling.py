@@ -111,7 +111,7 @@ class Scaled:
         return Scale(shift_for(size, 14), WORD.low + 1, WORD.high)
 
     def _reference_size(self, node: Node) -> float | None:
-        """Of what is subtracted from an input, or it from. A measure is in the unit of its reference."""
+        """The size of what this input is compared with by subtraction. A measure is in the unit of its reference."""
         of = ranges(sources(self.source.body), {})
         others = (
             x

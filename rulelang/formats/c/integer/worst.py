@@ -24,7 +24,10 @@ FEW = 48  # lanes, in such a round
 
 
 def worst_errors(scaled: Scaled, kernel: Kernel, seeds: Any) -> Any:
-    """Of each output, in its whole units. `kernel` runs `scaled.program`, and `seeds` has inputs to start from."""
+    """The worst error of each output, in its whole units.
+
+    `kernel` runs `scaled.program`, and `seeds` has inputs to start from.
+    """
     random, count, first = np.random.default_rng(1), len(scaled.outputs), len(scaled.inputs)
     if is_looped := 0 < len(scaled.states) <= MOST_LOOPED:
         program = trace(partial(_held, scaled), 1 + first + 2 * len(scaled.states))
