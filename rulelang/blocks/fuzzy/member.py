@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from rulelang.blocks.fuzzy.check import check_fuzzy
-from rulelang.blocks.fuzzy.definition import FuzzyDefinition
+from rulelang.blocks.fuzzy.definition import DeclaredVariable, FuzzyDefinition
 from rulelang.blocks.fuzzy.learned import SYSTEMS
 from rulelang.blocks.learning import Family
 from rulelang.check.scope import Scope
@@ -35,7 +36,8 @@ def check_member(declaration: tree.Declaration, scope: Scope) -> tuple[Family[Pr
         return None
     if definition.derivation:
         raise BadValue(f"`{name}` computes its own inputs.", "Move its `column`s into the block around it.")
-    formulas = [term for each in (*definition.inputs, *definition.outputs) for term in each.terms.values()]
+    variables: list[DeclaredVariable[Any]] = [*definition.inputs, *definition.outputs]
+    formulas = [term for each in variables for term in each.terms.values()]
     for formula in (*formulas, *(rule.weight for rule in definition.rules if rule.weight)):
         for part in formula.walk():
             if isinstance(part, ir.Global) and part.symbol.needs_job:

@@ -76,7 +76,7 @@ def prune_by_error(draft: Draft, examples: TreeExamples, confidence: float) -> N
 
     def if_raised(tops: Indexes, rows: NodeRows) -> Floats:
         """The errors of the subtrees under `tops`, with these rows. In a table with no gaps, they keep their own too."""
-        owners[tops], arrived = np.arange(len(tops)), []
+        owners[tops], arrived = np.arange(len(tops)), list[NodeRows]()
         while not arrived or len(rows.nodes):
             is_split = draft.branches[rows.nodes] > 0
             arrived.append(rows.where(~is_split))

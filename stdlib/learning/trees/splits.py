@@ -224,7 +224,7 @@ def first_best(scores: Floats, axis: int, rounding: Any = ROUNDING) -> Indexes:
 def _sorted(ranks: NDArray[Any], highest: int) -> tuple[NDArray[Any], Indexes]:
     """Each line in order, and the place of each rank among its column's. One sort of both together is the quickest."""
     shift = (ranks[0].size - 1).bit_length()
-    keys = ranks.astype(np.uint32 if highest << shift < 2**32 else np.int64, order="C")
+    keys: NDArray[Any] = ranks.astype(np.uint32 if highest << shift < 2**32 else np.int64, order="C")
     keys <<= shift
     keys |= np.arange(ranks[0].size, dtype=keys.dtype).reshape(ranks[0].shape)
     keys.sort()

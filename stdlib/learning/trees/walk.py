@@ -46,16 +46,17 @@ class TreeWalk:
             destinations += [self.stopped + place, *(stages[split.children[branch]] for branch in split.test.routes)]
             for child, following in pairwise(split.children):
                 sibling[child] = following
-        self.stage, self.first_child, self.sibling, self.destinations = map(
-            LookupTable, (stages, first_child, sibling, destinations)
-        )
+        self.stage, self.destinations = LookupTable(stages), LookupTable(destinations)
+        self.first_child, self.sibling = LookupTable(first_child), LookupTable(sibling)
         self.column, self.is_labelled = (
             LookupTable([x.column for x in tests]),
             LookupTable([x.cuts is None for x in tests]),
         )
         self.start = LookupTable(np.cumsum([0, *(1 + len(each.routes) for each in tests[:-1])]))
         self._is_binary = all(len(each.routes) == 2 for each in tests)
-        self.cuts = list(map(LookupTable, zip_longest(*(each.cuts or () for each in tests), fillvalue=math.inf)))
+        self.cuts = [
+            LookupTable(np.array(x)) for x in zip_longest(*(each.cuts or () for each in tests), fillvalue=math.inf)
+        ]
         self.share, self.outputs = LookupTable(tree.shares), [LookupTable(each) for each in tree.outputs.T]
 
     def outputs_for(self, inputs: Sequence[Number]) -> Sequence[Number]:
@@ -135,7 +136,7 @@ class TreeWalk:
                 copies, first = np.ones(len(rows), np.intp), starts[at[gaps]]
                 copies[moving[gaps]] = counts = starts[at[gaps] + 1] - first
                 places, branches = runs((copies.cumsum() - copies)[moving[gaps]], counts), children[runs(first, counts)]
-                rows, shares, stages = (each.repeat(copies) for each in (rows, shares, stages))
+                rows, shares, stages = rows.repeat(copies), shares.repeat(copies), stages.repeat(copies)
                 stages[places], shares[places] = read(self.stage, branches), shares[places] * read(self.share, branches)
         return np.transpose([sums(rows, shares * read(x, stages - self.stopped), len(values)) for x in self.outputs])
 
