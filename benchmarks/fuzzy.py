@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 import timeit
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -160,24 +161,34 @@ def our_cpu(block, columns):
 def collection(place):
     """The table for a folder of systems, slowest first, and its summary."""
     measured, unread = [], []
-    with one_core(), tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder:
         for path in sorted(each for each in place.iterdir() if each.suffix in (".fis", ".fll", ".fcl", ".model")):
             block = rulelang.load(path).main
             columns = answered_rows(block, ROWS)
-            if fll := as_fll(path, folder):
-                measured.append((path.name, our_cpu(block, columns), fuzzylite_cpu(fll, block, columns, folder)))
-            else:
-                unread.append(f" fuzzylite can't run `{path.name}`, which takes {duration(our_cpu(block, columns))}.")
-    measured.sort(key=lambda each: each[2] / each[1])
-    ratios = [theirs / ours for _, ours, theirs in measured]
-    rows = [against(f"`{name}`", ours, "fuzzylite", theirs) for name, ours, theirs in measured]
+            shared = seconds(partial(block, *columns), runs=11) / len(columns[0])
+            with one_core():
+                ours, fll = our_cpu(block, columns), as_fll(path, folder)
+                if fll:
+                    measured.append((path.name, ours, shared, fuzzylite_cpu(fll, block, columns, folder)))
+                else:
+                    unread.append(f" fuzzylite can't run `{path.name}`, which takes {duration(ours)}.")
+    measured.sort(key=lambda each: each[3] / each[1])
+    alone, together = ([each[3] / each[k] for each in measured] for k in (1, 2))
+    rows = [
+        (*against(f"`{name}`", ours, "fuzzylite", theirs), figure(theirs / shared))
+        for name, ours, shared, theirs in measured
+    ]
+    cores = len(os.sched_getaffinity(0))
     return f"""
-On {len(rows)} systems from other people's files, a row of a batch is a median of {figure(statistics.median(ratios))} times faster than
-in fuzzylite's C++, and at worst {figure(ratios[0])} times. These are CPU times, on uniform random inputs. fuzzylite takes as many
-samples as the file says, or else 100. Where it can't read a file, it runs our export.{"".join(unread)}
+On {len(rows)} systems from other people's files, a batch on one core is a median of {figure(statistics.median(alone))} times faster than
+in fuzzylite's C++, and at worst {figure(min(alone))} times. A large batch uses every core by default, and fuzzylite uses one.
+On {cores} cores the median is {figure(statistics.median(together))} times, and the worst {figure(min(together))}.
+
+Inputs are uniform and random, and times on one core are CPU times for a row. fuzzylite takes as many samples as the file says,
+or else 100. Where it can't read a file, it runs our export.{"".join(unread)}
 Set `FUZZY_SYSTEMS` to a folder of systems to measure your own.
 
-{table(COMPARISON, rows)}
+{table((*COMPARISON, f"Times faster on {cores} cores"), rows)}
 """
 
 

@@ -79,7 +79,8 @@ def halved(times: Value) -> Value:
     square = r * r
     even = _multiply_add(square + HALVING_EVEN[1], square, HALVING_EVEN[0])
     odd = _multiply_add(_multiply_add(square, HALVING_ODD[2], HALVING_ODD[1]), square, HALVING_ODD[0])
-    return _multiply_add(-r, odd, even) / _multiply_add(r, odd, even) * 2.0**-HEADROOM * _power_of_two(_bits(rounded))
+    divisor = _number(_bits(_multiply_add(r, odd, even)) + (HEADROOM << FRACTION_BITS))  # times 2^HEADROOM
+    return _multiply_add(-r, odd, even) * _power_of_two(_bits(rounded)) / divisor
 
 
 def tanh(x: Value) -> Value:
