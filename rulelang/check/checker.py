@@ -257,7 +257,7 @@ class Checker:
             return self._function(declaration, scope)
         if not scope.has_form(declaration, f"{keyword} NAME {{ ... }}", needs="body"):
             return None
-        return self.library.check(self.library.kinds[keyword](), declaration, scope)
+        return self.library.check(self.library.kind(keyword), declaration, scope)
 
     def _constant(self, declaration: tree.Declaration, scope: Scope) -> Definition | None:
         if not scope.has_form(declaration, "const NAME = VALUE", needs="value") or not declaration.value:

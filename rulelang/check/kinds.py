@@ -1,6 +1,6 @@
 """What a kind of block provides, and the library through which the checker is handed the kinds."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -36,14 +36,22 @@ class Library:
     core: Mapping[str, Any]
     kinds: Mapping[str, Callable[[], Kind]]
     check: Callable[[Kind, tree.Declaration, Scope], Definition | None]  # a block, with what several kinds share
+    _used: dict[str, Kind] = field(default_factory=dict)
+
+    def kind(self, keyword: str) -> Kind:
+        if keyword not in self._used:
+            self._used[keyword] = self.kinds[keyword]()
+        return self._used[keyword]
 
     def builtin(self, name: str) -> Any | None:
-        return next((table[name] for table in self._tables() if name in table), None)
+        """A model mostly calls the functions of its own kinds, so those are asked before any other is loaded."""
+        tables = self._tables([*self._used, *self.kinds])
+        return next((table[name] for table in tables if name in table), None)
 
     def builtins(self) -> dict[str, Any]:
-        return {name: value for table in self._tables() for name, value in table.items()}
+        return {name: value for table in self._tables(self.kinds) for name, value in table.items()}
 
-    def _tables(self) -> Iterator[Mapping[str, Any]]:
+    def _tables(self, keywords: Iterable[str]) -> Iterator[Mapping[str, Any]]:
         yield self.core
-        for load in self.kinds.values():
-            yield load().functions
+        for keyword in keywords:
+            yield self.kind(keyword).functions

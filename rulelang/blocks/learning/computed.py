@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from rulelang.blocks.data.computed import checked_formulas
 from rulelang.blocks.data.derivation import Derivation
@@ -15,11 +16,13 @@ from rulelang.check.settings import Setting, choice, read_settings
 from rulelang.ir.blocks import Deriving
 from rulelang.ir.types import BadValue
 from rulelang.stdlib.data.table import Column, Table
-from rulelang.stdlib.fuzzy.system import Variable
 from rulelang.stdlib.learning.steps import heading
 from rulelang.stdlib.limits import MOST_STATES
 from rulelang.support.source import Span
 from rulelang.syntax import tree
+
+if TYPE_CHECKING:  # A system or a tree need not wait for all that is fuzzy to load.
+    from rulelang.stdlib.fuzzy.system import Variable
 from rulelang.syntax.words import write_name
 
 _TIME_SCALE = Setting("scale", choice({"date": True, "interval": False}), False, "Whether the times are dates.")
@@ -132,7 +135,7 @@ def written_derivation(
 
 
 def fuzzy_derivation(
-    statements: Iterable[tree.Declaration], inputs: Sequence[Variable], scope: Scope
+    statements: Iterable[tree.Declaration], inputs: Sequence["Variable"], scope: Scope
 ) -> Derivation | None:
     columns = [
         replace(heading(each.name, labels=each.labels), is_date=each.is_date, gaps=each.gaps, unseen=each.unseen)
