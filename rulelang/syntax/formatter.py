@@ -7,14 +7,15 @@ from dataclasses import replace
 from rulelang.errors import ModelError, error_at
 from rulelang.support.source import Source, Span
 from rulelang.syntax import tree
-from rulelang.syntax.parser import parse, tokens_of
+from rulelang.syntax.parser import Known, parse, tokens_of
 from rulelang.syntax.printer import INDENT, print_model
 
 _ROW_BREAK = re.compile(r"\],\s*\n\s*\[")
 
 
 def tidy_text(source: Source) -> str:
-    body, errors = parse(source)
+    known: Known = {}
+    body, errors = parse(source, known)
     if errors:
         raise ModelError(*errors)
     try:
@@ -24,8 +25,7 @@ def tidy_text(source: Source) -> str:
     if tidy.text == source.text:
         return tidy.text
     before = list(_flattened(body))
-    bodiless = (each for each in before if isinstance(each, tree.Rule | tree.Entry | tree.Definition | tree.Command))
-    again, errors = parse(tidy, {each.span.text: each for each in bodiless})
+    again, errors = parse(tidy, known)
     if errors or list(_flattened(again)) != before or sorted(_comments(tidy)) != sorted(_comments(source)):
         message = "Formatting would change what this file says, so it is left as it is."
         raise error_at(source.name, message, "This is a fault in rulelang, not in your model.")

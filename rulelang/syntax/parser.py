@@ -1,7 +1,7 @@
 """Text to a syntax tree."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
@@ -23,7 +23,7 @@ from rulelang.syntax.words import RESERVED, keyword, read_name
 
 OPENING = 10_000  # tokens
 
-Known = Mapping[str, tree.Statement]
+Known = dict[tuple[tuple[str, str], ...], tree.Statement]  # by the types and texts of their tokens
 
 _KEYWORDS = {
     spelling: word.upper() if word in ("if", "and", "or", "not", "in") else f"_{word.upper()}"
@@ -86,7 +86,7 @@ def _verify_opening(source: Source) -> None:
 def parse(source: Source, known: Known | None = None) -> tuple[tree.Body, list[Diagnostic]]:
     """The tree, with a `Broken` statement in the place of each one that has an error, and those errors.
 
-    A statement whose text is `known` is not parsed again, so the spans inside it stay where they were.
+    Each statement is added to `known`. One that is there already is not parsed again, and keeps the spans inside it.
     """
     _verify_length(source)
     _verify_opening(source)
@@ -118,7 +118,7 @@ def _body(raw: RawBody, diagnostics: Diagnostics, known: Known | None = None) ->
 
 def _statement(raw: RawStatement, diagnostics: Diagnostics, known: Known | None) -> tree.Statement:
     span = raw.tokens[0].span.to(raw.tokens[-1].span)
-    parsed = None if raw.is_broken else (known and known.get(span.text)) or _parse_tokens(raw.tokens)
+    parsed = None if raw.is_broken else _recalled(raw.tokens, known)
     if isinstance(parsed, Diagnostic):
         diagnostics.add(parsed)
     body = _body(raw.body, diagnostics, known) if raw.body else None
@@ -132,6 +132,16 @@ def _statement(raw: RawStatement, diagnostics: Diagnostics, known: Known | None)
     elif body:
         around["body"] = body
     return replace(parsed, **around)
+
+
+def _recalled(tokens: list[Token], known: Known | None) -> tree.Statement | Diagnostic:
+    if known is None:
+        return _parse_tokens(tokens)
+    if (key := tuple([token[:2] for token in tokens])) in known:
+        return ambiguity(tokens) or known[key]  # Only this depends on the spaces between them.
+    if isinstance(parsed := _parse_tokens(tokens), tree.Statement):
+        known[key] = parsed
+    return parsed
 
 
 def _parse_tokens(tokens: list[Token]) -> tree.Statement | Diagnostic:
