@@ -90,6 +90,8 @@ def language() -> Iterator[str]:
     yield "## Functions"
     yield f"The constants are {listing(CONSTANTS)}. A function of single numbers also takes vectors, element by element."
     yield function_table(functions)
+    links = [f"[`{word}`]({page_name(folder_of(word))}.md#functions)" for word in KINDS if KINDS[word]().functions]
+    yield f"More functions are listed with the kind of block that they serve: {', '.join(links)}."
 
 
 def commands() -> Iterator[str]:
@@ -148,7 +150,7 @@ def learning() -> Iterator[str]:
 
 def kinds(folder: ModuleType, keywords: list[str]) -> Iterator[str]:
     """Close relatives share a folder, and so a page."""
-    yield f"# {listing(keywords)}"
+    yield f"# {', '.join(keywords)}"
     for keyword in keywords:
         kind = KINDS[keyword]()
         yield from (kind.help, "## Settings") if len(keywords) == 1 else (f"## `{keyword}`", kind.help)

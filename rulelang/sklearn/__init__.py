@@ -15,7 +15,7 @@
 - A DataFrame's column names become the inputs' names. Text and categories need no encoding, and NaN and `None` are
   missing values. Sparse matrices are refused.
 - `fit` raises a `ValueError` for a bad setting, or a model that is worse than the baseline.
-- Both estimators pass `check_estimator`, and can be pickled, except for an ensemble with a `fuzzy` member.
+- Both estimators pass `check_estimator`, and can be pickled.
 - Rows are sorted before learning, so results may differ slightly from those of a `.model` file. A recurrent network, or
   `order="written"`, keeps the order.
 - If every `sample_weight` is a whole number up to 10, the rows are repeated that often. Other weights act as `weight:`.

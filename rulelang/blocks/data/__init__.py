@@ -36,6 +36,7 @@ The samples come with scikit-learn. A block with no source may compute all of it
 - **Truths.** `true`, `yes` and `1` in one column are merged, with a warning.
 - **Not applicable.** `column coating { not_applicable: "n/a" }` marks cells that can have no value,
   as for a bare part. A column of numbers then gets a companion, `coating_applies`.
+- **Workbooks** are recognised by their content, so an `.xlsx` file that is named `.xls` opens too.
 - **Workbook cells.** A formula gives its saved result. A cell merged downwards fills all its rows,
   but one merged sideways fills only its first column. Hidden rows and columns are read, and hidden
   sheets only if you name them.

@@ -8,9 +8,11 @@
   splits deep for numbers.
 - Boosting is AdaBoost (SAMME for labels, R2 for numbers). It stops early at a member that is
   perfect, or no better than chance.
-- A recurrent network can't be a member. An ensemble with a `fuzzy` member runs, but can't be saved.
+- A recurrent network can't be a member.
 - A saved `vote`, `bag` or `boost` has its members written inside its braces, where you may also
   write your own. They share its inputs and output.
+- A `fuzzy` member declares its own inputs and output. That output has the ensemble's name for it,
+  and the same labels.
 
 ## Forests
 

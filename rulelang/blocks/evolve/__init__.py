@@ -50,6 +50,9 @@ follows if there is any doubt. A convex problem with requirements has only one v
 can see that from its sums of squares and linear terms, and you set no budget, it stops at the first
 optimum.
 
+A smooth convex problem may get an interior-point method in place of SQP. That takes up to 500
+genes, with at most five constraints for each.
+
 ## Pareto fronts
 
 - Two objectives get NSGA-II, and more get NSGA-III. A front has at most `population` rows.

@@ -1,4 +1,14 @@
-"""The `knn` block."""
+"""The `knn` block.
+
+## How it answers
+
+The answer is the neighbours' commonest class, or their mean. A tied vote goes to the class with the
+nearest row. Numbers are scaled to 0..1 first, and missing inputs are left out of the distance. A
+gap in a training row is filled as by `impute`.
+
+A saved block lists its training rows in `cases`. A label there is its position in the input's list,
+from 0.
+"""
 
 from collections.abc import Sequence
 from typing import Any

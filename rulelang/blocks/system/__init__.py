@@ -81,7 +81,8 @@ like a drift, or a load that was not logged.
 With your own equations:
 
 - Params are fitted from their written values, and from several other starts that `seed:` chooses.
-  The starting state is fitted too, if the log disagrees with the one that you wrote.
+  No more starts are tried once the errors that are left look like noise.
+- The starting state is fitted too, if the log disagrees with the one that you wrote.
 - An output that is not in the log is not fitted.
 - In continuous equations, a dead time may act only on the inputs, or on a formula of them.
 
