@@ -1,6 +1,7 @@
 """Compiles a function without its rare branches, and again with them only if a row turns out to need one."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,8 @@ class Hopeful:
     def __init__(
         self, function: Callable[..., Sequence[Any]], inputs: int, engine: Engine, limit: int = MOST_NODES
     ) -> None:
-        self._whole = lambda: compile_program(trace(function, inputs), engine)
-        self._kernel = compile_program(trace(function, inputs, limit, is_hopeful=True), engine)
+        self._trace, self._engine = partial(trace, function, inputs), engine
+        self._kernel = compile_program(self._trace(limit, is_hopeful=True), engine)
 
     def fault(self, status: int) -> Fault:
         return self._kernel.program.faults[status - 1]
@@ -41,5 +42,5 @@ class Hopeful:
     def _is_dashed(self, statuses: Sequence[int]) -> bool:
         """If a row needed what was left out, the whole program takes over."""
         if is_dashed := UNTRACED in map(self.fault, set(statuses) - {0}):
-            self._kernel = self._whole()
+            self._kernel = compile_program(self._trace(), self._engine)
         return is_dashed

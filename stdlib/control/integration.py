@@ -176,7 +176,8 @@ class Integrator:
             at, state = explicit_turn(0.0, (start, state))
             refuse(at.elapsed < self.span, UNTRACED)
             return [budget - at.steps, at.elapsed, 0.0, *state]
-        at, state, is_stiff = carrying(MOST_SHORT_STEPS, both_methods, (start, state, False), lambda x: goes_on(x[0]))
+        first: tuple[Progress, Vector, Truth] = start, state, False
+        at, state, is_stiff = carrying(MOST_SHORT_STEPS, both_methods, first, lambda now: goes_on(now[0]))
         is_short = at.elapsed < self.span
         graph.status = select(is_short & can_afford(at), at.fault, graph.status)
         for index, name in enumerate(self.names):

@@ -157,7 +157,7 @@ class SimulateDefinition(Definition, Rewriting):
             examples.update({signal: _example(value) for signal, value in sample.signals.items()})
             return [*sample.carried, *map(stored, sample.signals.values()), sample.reached]
 
-        carried = sampler.initial
+        carried: Sequence[Any] = sampler.initial
         compiled = Hopeful(take, 1 + len(carried), evaluator.options.engine)
         table = np.empty((clock.samples, len(examples)))
         for index in counting("step", range(clock.samples)):
