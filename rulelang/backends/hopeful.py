@@ -25,19 +25,15 @@ class Hopeful:
     def fault(self, status: int) -> Fault:
         return self._kernel.program.faults[status - 1]
 
-    def row(self, inputs: Sequence[float]) -> tuple[Sequence[float], int]:
-        outputs, status = self._kernel.row(inputs)
-        return self.row(inputs) if status and self._is_dashed([status]) else (outputs, status)
-
     def rows(self, columns: Sequence[NDArray[Any]], count: int) -> Batch:
         batch = self._kernel.rows(columns, count)
         return self.rows(columns, count) if self._is_dashed(batch.statuses.tolist()) else batch
 
-    def filled(self, inputs: NDArray[np.float64], keeps_buffers: bool = True) -> Filled:
-        if not self._is_dashed((filled := self._kernel.filled(inputs, keeps_buffers)).statuses.tolist()):
+    def filled(self, inputs: NDArray[np.float64], keeps_buffers: bool = True, is_brief: bool = False) -> Filled:
+        if not self._is_dashed((filled := self._kernel.filled(inputs, keeps_buffers, is_brief)).statuses.tolist()):
             return filled
         del filled  # It may be most of the memory that there is.
-        return self.filled(inputs, keeps_buffers)
+        return self.filled(inputs, keeps_buffers, is_brief)
 
     def _is_dashed(self, statuses: Sequence[int]) -> bool:
         """If a row needed what was left out, the whole program takes over."""

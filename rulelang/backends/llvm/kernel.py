@@ -131,11 +131,12 @@ class NativeKernel(Kernel):
             raise ValueError(f"expected rows of {len(self.program.inputs)} numbers")
         return self._batch(rows.T, len(rows), rows.dtype == _FLOAT).outputs.T
 
-    def _filler(self, count: int, is_repeated: bool) -> tuple[int, Filler]:
+    def _filler(self, count: int, seconds: float | None) -> tuple[int, Filler]:
         # A draft can give way only between two runs, so a few rows take one only if they are sure to be short.
         width = self._processor.width
-        row_seconds = self._row_seconds if count <= width else longest_time(self.program.body, is_sure=True)
-        if is_repeated or count * row_seconds > self._draft_seconds:
+        if seconds is None:
+            seconds = count * (self._row_seconds if count <= width else longest_time(self.program.body, is_sure=True))
+        if seconds > self._draft_seconds:
             self._draft_seconds = 0.0
         lanes = 1 if count < width else self._lanes_of(self._draft_seconds > 0)
 
@@ -190,7 +191,8 @@ class NativeKernel(Kernel):
         count, lanes = outputs.shape[1], self._lanes
         groups = -(-count // lanes)
         threads = max(1, min(usable_cores(), groups, int(count * self._row_seconds / THREAD_SECONDS)))
-        most_groups = min(MOST_ROWS // lanes, -(-groups // threads))
+        most_rows = MOST_ROWS * (4 if all(column.dtype == _FLOAT for column in columns) else 1)
+        most_groups = min(most_rows // lanes, -(-groups // threads))
         failures = {-1: (_NO_ROWS, _NO_ROWS)}
         lock, taken = threading.Lock(), 0
 

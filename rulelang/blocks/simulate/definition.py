@@ -1,4 +1,4 @@
-"""Runs a simulation: a sample at a time, or as a loop in the trace in progress."""
+"""Runs a simulation: some samples at a time, whole, or as a loop in the trace in progress."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -15,13 +15,13 @@ from rulelang.blocks.simulate.moves import Replay
 from rulelang.blocks.simulate.plan import SimulationPlan
 from rulelang.blocks.simulate.results import Recording, Simulation, simulation_type
 from rulelang.blocks.simulate.rings import Rings, long_lines
-from rulelang.blocks.simulate.sampler import Sampler, stored
+from rulelang.blocks.simulate.sampler import Sampler, example_of, stored
+from rulelang.blocks.simulate.stepping import SteppedRun
 from rulelang.blocks.simulate.wiring import Signal, elements
 from rulelang.errors import ModelError
 from rulelang.ir.declarations import Definition, Evaluator, Symbol
 from rulelang.ir.edits import Arrays, Edit, Rewriting
 from rulelang.ir.types import NUMBER, VECTOR, BadValue, Type
-from rulelang.ir.values import type_of
 from rulelang.runtime.calls.explanation import noting_calls
 from rulelang.stdlib.control.integration import too_fast
 from rulelang.stdlib.control.margins import MARGINS
@@ -41,11 +41,9 @@ from rulelang.stdlib.graph import (
 )
 from rulelang.stdlib.graph.arrays import Choice, buffered, view
 from rulelang.stdlib.graph.nodes import active_graph
-from rulelang.stdlib.progress import counting
 from rulelang.support.source import Diagnostic, Span
 from rulelang.syntax import tree
 
-MOST_STEPPED = 30_000  # samples. With more, compiling the whole run takes less time than stepping it from Python.
 MOST_UNASKED = 10_000_000  # numbers in the signals of all cases. With more, the cases run again if one is read.
 _TOO_FAST = (
     "If something switches back and forth, decide it in a system with a `period`, "
@@ -55,11 +53,6 @@ _NO_RULE = (
     "`rulelang check` shows where. If an input has left its range, call the block with `clamp(x, low, high)`; "
     "if not, add a rule or a `default:`."
 )
-
-
-def _example(value: Any) -> Any:
-    """A known value of the same type."""
-    return Choice(0.0, value.labels) if isinstance(value, Choice) else type_of(value).name == "truth" or 0.0
 
 
 def _decoded(numbers: Any, example: Any) -> Any:
@@ -142,34 +135,17 @@ class SimulateDefinition(Definition, Rewriting):
         return Sampler(self.plan, evaluator, self.plan.cases.case(row) if self.plan.cases else Case())
 
     def _computed(self, evaluator: Evaluator, drawn: Drawn | None) -> Simulation:
-        """A program that takes one sample is run for each, so that Ctrl-C is heard and progress is shown."""
-        clock, examples = self.plan.clock, dict[Signal, Any]()
-        if drawn or (evaluator.options.engine == "native" and clock.samples > MOST_STEPPED):
+        if drawn or (sampler := self._sampler(evaluator, ())).dead_times or long_lines(sampler):
             return self._whole(evaluator, drawn)
-        sampler = self._sampler(evaluator, ())
-        if sampler.dead_times or long_lines(sampler):
-            return self._whole(evaluator, drawn)
-
-        def take(index: Number, *carried: Number) -> list[Any]:
-            nonlocal sampler
-            sampler = Sampler(self.plan, evaluator, Case(), may_unroll=evaluator.options.engine == "numpy")
-            sample = sampler.sample(index, carried)
-            examples.update({signal: _example(value) for signal, value in sample.signals.items()})
-            return [*sample.carried, *map(stored, sample.signals.values()), sample.reached]
-
-        carried: Sequence[Any] = sampler.initial
-        compiled = Hopeful(take, 1 + len(carried), evaluator.options.engine)
-        table = np.empty((clock.samples, len(examples)))
-        for index in counting("step", range(clock.samples)):
-            results, status = compiled.row((float(index), *carried))
-            if status:
-                raise self.failure(compiled.fault(status), results[-1], None, 0)
-            carried, table[index] = results[: len(carried)], results[len(carried) : -1]
-        columns = {signal: _decoded(x, example) for (signal, example), x in zip(examples.items(), table.T, strict=True)}
+        run = SteppedRun(self.plan, evaluator, sampler)
+        table, carried = run.finished(lambda fault, time: self.failure(fault, time, None, 0))
+        columns = {
+            signal: _decoded(x, example) for (signal, example), x in zip(run.examples.items(), table, strict=True)
+        }
         with np.errstate(all="ignore"):
-            metrics, ends = sampler.metrics(list(carried)), sampler.ending(list(carried))
+            metrics, ends = run.sampler.metrics(carried), run.sampler.ending(carried)
         closed = self._loop(evaluator, None, ends)
-        return self._run(evaluator, sampler.sizes, columns.__getitem__, examples, metrics, None, closed)
+        return self._run(evaluator, run.sampler.sizes, columns.__getitem__, run.examples, metrics, None, closed)
 
     def whole_case(self, evaluator: Evaluator, drawn: Drawn | None, case: Number) -> WholeCase:
         """Traces one case from start to end."""
@@ -182,7 +158,7 @@ class SimulateDefinition(Definition, Rewriting):
             with noting_calls() as noted:
                 sample = sampler.sample(index, rings.opened(carried))
             for signal, value in sample.signals.items():
-                examples[signal] = _example(value)
+                examples[signal] = example_of(value)
                 buffers[signal].store(index, stored(value))
             for block, is_wanted, inputs, _state in {(x.block, x.is_wanted, *x.inputs): x for x in noted}.values():
                 calls.append((block, [Buffer(samples, None, outer) for _ in inputs]))
@@ -235,7 +211,7 @@ class SimulateDefinition(Definition, Rewriting):
             def take(index: Number, *carried: Number) -> Vector:
                 sample = sampler.sample(index, rings.opened(carried))
                 for signal, value in sample.signals.items():
-                    examples[signal] = _example(value)
+                    examples[signal] = example_of(value)
                     buffers[signal].store(case * samples + index, stored(value))
                 return rings.packed(sample.carried)
 

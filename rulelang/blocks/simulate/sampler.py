@@ -400,6 +400,11 @@ def stored(value: Number | Truth | Choice) -> Number:
     return value.index if isinstance(value, Choice) else accepts.converted(value, accepts.NUMBER, "A signal")
 
 
+def example_of(value: Any) -> Any:
+    """A known value of the same type."""
+    return Choice(0.0, value.labels) if isinstance(value, Choice) else type_of(value).name == "truth" or 0.0
+
+
 def _like(value: Any, number: Number) -> Any:
     if isinstance(value, Choice):
         return Choice(number, value.labels)
