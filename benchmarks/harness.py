@@ -54,7 +54,7 @@ def peer(script, *arguments):
     home, wanted = ROOT / ".venv-peers", HERE / "peers/requirements.txt"
     installed = home / "requirements.txt"
     if not installed.exists() or installed.read_text() != wanted.read_text():
-        venv.create(home, with_pip=True)
+        venv.create(home, symlinks=True, with_pip=True)
         process(home / "bin/python", "-m", "pip", "install", "-r", wanted)
         installed.write_text(wanted.read_text())
     return json.loads(process(home / "bin/python", HERE / "peers" / script, *arguments))
