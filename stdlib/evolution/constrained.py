@@ -5,13 +5,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from rulelang.stdlib.evolution.genes import Array, Genome, Real
+from rulelang.stdlib.evolution.genes import Array, Real
 from rulelang.stdlib.evolution.genetic import Nsga2
 from rulelang.stdlib.evolution.pareto import crowded_out
-from rulelang.stdlib.evolution.plan import Plan
 from rulelang.stdlib.evolution.repair import Repair
 from rulelang.stdlib.evolution.scores import Scores
-from rulelang.stdlib.evolution.search import Stopping
+from rulelang.stdlib.evolution.task import Task
 
 SLIDING_SHARE, NEIGHBOURHOOD = 0.4, 0.2  # of the children; of the population
 MOST_REPAIRED = 200  # real genes, each of which costs an evaluation at every step of a repair
@@ -24,11 +23,9 @@ class ConstrainedNsga2(Nsga2):
 
     remembered: ClassVar[tuple[str, ...]] = ("repair",)
 
-    def __init__(
-        self, genome: Genome, objective_count: int, plan: Plan, stopping: Stopping, seed: int, starts: Array
-    ) -> None:
-        super().__init__(genome, objective_count, plan, stopping, seed, starts)
-        self.repair = Repair(genome)
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self.repair = Repair(task.genome)
         self._most_repairs = max(self.size // 2 // self.repair.width, int(self.repair.width <= MOST_REPAIRED))
         self._bred = 0  # how many of the rows in hand are children; the others are the repair's
 

@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -19,6 +20,17 @@ PULL = 0.4  # the correlation between rank and violation that the price of viola
 
 def least_population(width: int) -> int:
     return 4 + int(3 * math.log(width))
+
+
+def levels_off(values: list[float], count: int, share: float, best: float) -> bool:
+    """Whether the latest so many values of a run differ by less than this share of what they lag the best by."""
+    latest = values[-count:]
+    return len(latest) == count and max(latest) - min(latest) < share * (min(latest) - best)
+
+
+def _deviation(values: Array) -> Any:
+    """NumPy's `std` takes three times as long for so few."""
+    return np.sqrt(np.square(values - values.sum() / len(values)).sum() / len(values))
 
 
 def _mirrored(points: Array) -> Array:
@@ -100,6 +112,12 @@ class Covariance(Remembering):
         self.age, self.damping, self.price, self.is_finished = 0, 1.0, 0.0, False
         self.recent: list[float] = []  # each generation's best merit
 
+    def hasten(self, left: int, least: int) -> bool:
+        """Thins the population if the run would not converge within the evaluations that are left."""
+        if is_late := left < self.size * (20 + self.width):
+            self.size = max(least, self.size * 2 // 3)
+        return is_late
+
     def is_sound(self) -> bool:
         numbers = self.mean, self.sigma, self.scales, self.root, self.inverse_root, self.pending, self.paths
         side = self.width if self.width <= MOST_CORRELATED else 0
@@ -170,18 +188,18 @@ class Covariance(Remembering):
         with np.errstate(all="ignore"):
             if not misses.any():
                 return scores.values
-            fair = values.std() / misses.std()
+            fair = _deviation(values) / (scatter := _deviation(misses))
             if not 0 < fair < math.inf:
                 return scores.violation
             self.price = self.price or 30 * float(fair)  # too low a start can lure them to where it is all flat
             merits = np.asarray(scores.values + self.price * scores.violation)
             ranks = [each.argsort().argsort() - (len(each) - 1) / 2 for each in (merits[has_score], misses)]
             pull = ranks[0] @ ranks[1] / (ranks[0] @ ranks[0])
-            are_settling_short = misses.min() > 2 * misses.std()
+            are_settling_short = misses.min() > 2 * scatter
             are_astray = misses.all() and self.sigma * self.scales.min() > ASTRAY
             if (are_settling_short or are_astray) and self.price < 10 * fair:
                 self.price *= 1.5
-            elif (misses > 0).mean() > 0.5:
+            elif 2 * np.count_nonzero(misses) > len(misses):
                 self.price *= math.exp((PULL - pull) / math.sqrt(self.width))
         return merits
 

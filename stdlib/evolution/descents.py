@@ -1,7 +1,7 @@
 """For problems with derivatives: a solver descends from many starts, and a global search looks for a better valley."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -9,8 +9,7 @@ import numpy as np
 from rulelang.stdlib.evolution.genes import Array, Permutation, Real, Structure
 from rulelang.stdlib.evolution.interior import Interior
 from rulelang.stdlib.evolution.marquardt import Marquardt
-from rulelang.stdlib.evolution.memory import Unfit, stored
-from rulelang.stdlib.evolution.plan import Plan
+from rulelang.stdlib.evolution.memory import Unfit
 from rulelang.stdlib.evolution.scores import Scores
 from rulelang.stdlib.evolution.search import Search, Stopping
 from rulelang.stdlib.evolution.slopes import Shape
@@ -31,7 +30,7 @@ SHARE, SMALL_BUDGET = 0.35, 2000  # Descents get this share of a budget, but mos
 SAME_PLACE = 1e-4  # as a share of each gene's range
 STAGES = ("sample", "descend", "search", "finish")
 
-GlobalSearch = Callable[[Plan], Search]
+GlobalSearch = Callable[[Task], Search]
 
 
 def least_squares(task: Task) -> Solver | None:
@@ -57,11 +56,9 @@ def sqp(task: Task) -> Solver | None:
 
 
 def _suitable(task: Task, most_genes: int) -> Formula | None:
-    """Settings that speak of generations ask for a method that has a population."""
-    genome, limits, box = task.genome, task.stopping, task.genome.box(Real)
+    genome, box = task.genome, task.genome.box(Real)
     has_genes = (box.high > box.low).any() and genome.width <= most_genes and not genome.has(Permutation, Structure)
-    is_free = task.is_single and not (task.plan.population or limits.generations or limits.stall)
-    return task.formula if has_genes and is_free and (limits.evaluations or 0) >= LEAST_BUDGET else None
+    return task.formula if has_genes and task.is_free and (task.stopping.evaluations or 0) >= LEAST_BUDGET else None
 
 
 class Descents(Search):
@@ -80,7 +77,7 @@ class Descents(Search):
     remembered = ("stage", "queue", "ends", "end_scores", "hops", "is_going_on", "given", "inner")
 
     def __init__(self, task: Task, solver: Solver, search: GlobalSearch, is_tuning: bool = False) -> None:
-        self.may_converge, budget = not task.plan.stopping.has_budget, task.stopping.evaluations or 0
+        self.may_converge, budget = task.may_converge, task.stopping.evaluations or 0
         self._opening = max(int(SHARE * budget), min(SMALL_BUDGET, budget * 3 // 4))
         self._opening = min(self._opening, max(MORE_STEPS, int(FEWEST * WORK / solver.slopes.cost)))
         self._closing = min(MORE_STEPS, budget // 10)
@@ -93,16 +90,21 @@ class Descents(Search):
         self.end_scores = Scores.worst(0)
         self.hops = 0  # descents from near the best row, whose ends are no independent evidence and so are not kept
         self.given = 0  # the evaluations that the global search may have, if the user set a budget
-        self.inner = self._global_search()
-        self._describe()
+        self.rebuild()
 
-    def _global_search(self) -> Search:
-        return self._search(replace(self._task.plan, stopping=Stopping(self.given or None)))
+    def rebuild(self) -> None:
+        if self.given > (self.stopping.evaluations or 0):
+            raise Unfit("given")
+        self.inner = self._search(self._task.planned(stopping=Stopping(self.given or None)))
 
-    def _describe(self) -> None:
-        solver, count = self._solver, len(self.ends) + self.hops
-        self.name = f"{solver.name}, then {self.inner.name}" if self.inner.generation else solver.name
-        self.description = f"{solver.description}, with exact derivatives, from {count} start{'s' * (count != 1)}"
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return f"{self._solver.name}, then {self.inner.name}" if self.inner.generation else self._solver.name
+
+    @property
+    def description(self) -> str:  # type: ignore[override]
+        count = len(self.ends) + self.hops
+        return f"{self._solver.description}, with exact derivatives, from {count} start{'s' * (count != 1)}"
 
     def prepare(self) -> None:
         if self.stage == "search":
@@ -113,9 +115,7 @@ class Descents(Search):
             count = 0 if self._is_tuning else min(4 * self.genome.width + 4, self._opening // 10)
             return np.vstack([self._task.starts, self.genome.random(count, self.generator)])
         if self.stage == "search":
-            before, rows = self.inner.evaluations, self.inner.ask()
-            self.spend(self.inner.evaluations - before)
-            return rows
+            return self.ask_of(self.inner)
         start = self.queue[0] if len(self.queue) else self._new_start()
         if self.allowance < 3:
             self._descent = None
@@ -152,7 +152,6 @@ class Descents(Search):
         else:
             first = scores.order()[:1]
             self._end_descent(rows[first], scores[first])
-        self._describe()
 
     def _end_descent(self, row: Array, scores: Scores) -> None:
         descent, self.queue = self._descent, self.queue[1:]
@@ -171,7 +170,8 @@ class Descents(Search):
             self.stopped = self.inner.stopped if self.may_converge and not len(self.queue) else ""
         elif self._has_descended_enough():
             self.given = 0 if self.may_converge else max(1, int(self.allowance) - self._closing)
-            self.stage, self.inner = "search", self._global_search()
+            self.stage = "search"
+            self.rebuild()
 
     def _is_one_valley(self) -> bool:
         """Equal values would not show it, since descents that meet a plateau have those too."""
@@ -190,14 +190,6 @@ class Descents(Search):
         count = len(self.ends)
         is_settled = count >= MOST or (count >= MAJORITY and self._agreements() >= count / 2)
         return is_settled or self.evaluations + self._solver.first_steps // 2 > self._opening
-
-    def restore(self, state: Mapping[str, Array]) -> None:
-        self.given = int(stored(state, "given", np.array(0)))
-        if self.given > (self.stopping.evaluations or 0):
-            raise Unfit("given")
-        self.inner = self._global_search()
-        super().restore(state)
-        self._describe()
 
     def is_sound(self) -> bool:
         are_rows = all(not len(each) or self.genome.allows(each) for each in (self.queue, self.ends))

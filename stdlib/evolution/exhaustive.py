@@ -19,8 +19,7 @@ def exhaustive_search(task: Task) -> Search | None:
     """A limit on its course or its time could end it when it has seen only one corner of the genes' values."""
     genome, limits = task.genome, task.plan.stopping
     is_countable = all(isinstance(gene, Bounded) for gene in genome.genes) and not genome.has(Real)
-    is_free = task.is_single and not (task.plan.population or limits.generations or limits.stall or limits.time)
-    if not (is_countable and is_free and task.formula and task.formula.engine == "native"):
+    if not (is_countable and task.is_free and task.formula and task.formula.engine == "native") or limits.time:
         return None
     count = math.prod(int(each) for each in genome.box(Bounded).span)
     most = min(limits.evaluations or LARGEST_BUDGET, MOST_OPERATIONS / task.formula.kernel.program.cost)

@@ -5,15 +5,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from rulelang.stdlib.evolution.genes import Array, Genome, Structure
+from rulelang.stdlib.evolution.genes import Array, Structure
 from rulelang.stdlib.evolution.pareto import front_of, survivors
-from rulelang.stdlib.evolution.plan import Plan
+from rulelang.stdlib.evolution.plan import POPULATION
 from rulelang.stdlib.evolution.scores import Scores
-from rulelang.stdlib.evolution.search import Search, Stopping
+from rulelang.stdlib.evolution.search import Search
 from rulelang.stdlib.evolution.selection import Selection, Tournament
+from rulelang.stdlib.evolution.task import Task
 from rulelang.stdlib.evolution.variation import Variation, repeats
 
-POPULATION = 100
 MIGRATION_INTERVAL = 10
 
 
@@ -24,11 +24,10 @@ class Genetic(Search):
     default_selection: Selection = Tournament(3)
     remembered: ClassVar[tuple[str, ...]] = ("codes", "scores", "run_best", "run_improved_at", "run_started_at")
 
-    def __init__(
-        self, genome: Genome, objective_count: int, plan: Plan, stopping: Stopping, seed: int, starts: Array
-    ) -> None:
-        super().__init__(genome, stopping, seed, objective_count)
-        self.starts, self.encoding, self.may_converge = starts, plan.encoding, not plan.stopping.has_budget
+    def __init__(self, task: Task) -> None:
+        genome, objective_count, plan = task.genome, task.objective_count, task.plan
+        super().__init__(genome, task.stopping, task.seed, objective_count)
+        self.starts, self.encoding, self.may_converge = task.starts, plan.encoding, task.may_converge
         self.coded = plan.encoding.coded(genome) if plan.encoding else genome
         self.islands = plan.islands or 1
         usual = max(POPULATION, 2 * (plan.elite or 0), 2 * (plan.migrants or 0))

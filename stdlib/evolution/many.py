@@ -5,12 +5,11 @@ from typing import ClassVar
 from rulelang.stdlib.evolution.archive import Archive
 from rulelang.stdlib.evolution.constrained import ConstrainedNsga2
 from rulelang.stdlib.evolution.directions import differential_children, directed_survivors
-from rulelang.stdlib.evolution.genes import Array, Genome, Real
+from rulelang.stdlib.evolution.genes import Array, Real
 from rulelang.stdlib.evolution.genetic import Nsga2
-from rulelang.stdlib.evolution.plan import Plan
 from rulelang.stdlib.evolution.scores import Scores
 from rulelang.stdlib.evolution.scout import Scouted
-from rulelang.stdlib.evolution.search import Stopping
+from rulelang.stdlib.evolution.task import Task
 from rulelang.stdlib.limits import MOST_NUMBERS
 
 ARCHIVED = 1000
@@ -23,12 +22,11 @@ class Nsga3(Nsga2):
     name = "NSGA-III with an archive"
     remembered: ClassVar[tuple[str, ...]] = ("archive",)
 
-    def __init__(
-        self, genome: Genome, objective_count: int, plan: Plan, stopping: Stopping, seed: int, starts: Array
-    ) -> None:
-        super().__init__(genome, objective_count, plan, stopping, seed, starts)
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        genome, objective_count = task.genome, task.objective_count
         self.archive = Archive(genome, objective_count, max(1, min(ARCHIVED, MOST_NUMBERS // 2 // genome.width)))
-        self._points = plan.population or min(POINTS_EACH * objective_count, MOST_POINTS)
+        self._points = task.plan.population or min(POINTS_EACH * objective_count, MOST_POINTS)
         self.description += ", differential steps" * genome.has(Real)
 
     def breed(self) -> Array:

@@ -19,7 +19,7 @@ class Remembering:
     """An object whose changing attributes are named in `remembered`, by its class and each of its bases.
 
     Each holds, from the start, an array, a number, a string, a list of numbers, `Scores`, a random generator or
-    another such object.
+    another such object. One that holds None is left out.
     """
 
     remembered: ClassVar[tuple[str, ...]] = ()
@@ -35,6 +35,8 @@ class Remembering:
                     state |= {f"{name}.{key}": array for key, array in value.state().items()}
                 case Scores(objectives, violation):
                     state[name] = np.column_stack([objectives, violation])
+                case None:
+                    pass
                 case Generator():
                     state[name] = np.array(json.dumps(value.bit_generator.state))
                 case _:
@@ -45,9 +47,8 @@ class Remembering:
         """Go on from the `state` of an object that was made with the same arguments. This one must be new."""
         for name in self._names():
             match value := getattr(self, name):
-                case Remembering():
-                    prefix = f"{name}."
-                    value.restore({key.removeprefix(prefix): state[key] for key in state if key.startswith(prefix)})
+                case Remembering() | None:
+                    pass
                 case Scores(objectives, violation):
                     both = stored(state, name, np.column_stack([objectives, violation]))
                     if np.isnan(both).any() or (both[:, -1] < 0).any():
@@ -62,8 +63,15 @@ class Remembering:
                     setattr(self, name, stored(state, name, value))
                 case _:
                     setattr(self, name, stored(state, name, np.array(value)).tolist())
+        self.rebuild()
+        for name in self._names():
+            if isinstance(part := getattr(self, name), Remembering):
+                part.restore({key.removeprefix(f"{name}."): state[key] for key in state if key.startswith(f"{name}.")})
         if not self.is_sound():
             raise Unfit(type(self).__name__)
+
+    def rebuild(self) -> None:
+        """Make anew the parts whose arguments depend on what has just been restored. They are restored next."""
 
     def is_sound(self) -> bool:
         """Whether what was restored fits together. Each part has the right type and fixed sizes by now."""

@@ -11,10 +11,11 @@ from rulelang.stdlib.evolution.formulas.gene import Formulas
 from rulelang.stdlib.evolution.formulas.regression import Regression
 from rulelang.stdlib.evolution.formulas.search import FormulaSearch
 from rulelang.stdlib.evolution.genes import Real
-from rulelang.stdlib.evolution.genetic import POPULATION, Elitist, Genetic, Nsga2
+from rulelang.stdlib.evolution.genetic import Elitist, Genetic, Nsga2
 from rulelang.stdlib.evolution.linear.search import linear_search
 from rulelang.stdlib.evolution.many import ConstrainedNsga3, Nsga3, ScoutedNsga3
 from rulelang.stdlib.evolution.memory import Unfit
+from rulelang.stdlib.evolution.plan import POPULATION
 from rulelang.stdlib.evolution.portfolio import NUMBERS, Portfolio
 from rulelang.stdlib.evolution.relay import relay_search
 from rulelang.stdlib.evolution.scout import Scouted, scouted_search
@@ -27,9 +28,7 @@ Method = Callable[[Task], Search | None]
 
 
 def _textbook(task: Task) -> Search | None:
-    kind = Genetic if task.objective_count == 1 else Nsga2
-    arguments = task.genome, task.objective_count, task.plan, task.stopping, task.seed, task.starts
-    return kind(*arguments) if task.plan.is_textbook else None
+    return (Genetic if task.objective_count == 1 else Nsga2)(task) if task.plan.is_textbook else None
 
 
 def _regression(task: Task) -> Search | None:
@@ -48,44 +47,27 @@ def _formula(task: Task) -> Search | None:
 
 def _descents(task: Task, solver: Solver | None) -> Search | None:
     """Their global search is the one that the task would get if its graph could not be read."""
-    if not solver:
-        return None
-    return Descents(task, solver, lambda plan: choose(replace(task, plan=plan, formula=None, statement=None)))
+    return Descents(task, solver, lambda rest: choose(replace(rest, formula=None, statement=None))) if solver else None
 
 
 def _constrained_front(
     task: Task, plain: type[ConstrainedNsga2] = ConstrainedNsga2, with_scouts: type[Scouted] = Scouted
 ) -> Search | None:
-    genome, count, plan = task.genome, task.objective_count, task.plan
-    if count == 1 or not task.has_requirements or not genome.has(Real):
+    if task.objective_count == 1 or not task.has_requirements or not task.genome.has(Real):
         return None
-    may_scout = plan.stopping.has_budget or not task.is_costly
-    scouted = scouted_search(with_scouts, genome, count, plan, task.seed, task.starts) if may_scout else None
-    return scouted or plain(genome, count, plan, task.stopping, task.seed, task.starts)
-
-
-def _front(task: Task) -> Search | None:
-    arguments = task.genome, task.objective_count, task.plan, task.stopping, task.seed, task.starts
-    return Nsga2(*arguments) if task.objective_count > 1 else None
+    return scouted_search(with_scouts, task) or plain(task)
 
 
 def _many_objectives(task: Task) -> Search | None:
     if task.objective_count < 3:
         return None
-    arguments = task.genome, task.objective_count, task.plan, task.stopping, task.seed, task.starts
-    return _constrained_front(task, ConstrainedNsga3, ScoutedNsga3) or Nsga3(*arguments)
-
-
-def _numbers(task: Task) -> Search | None:
-    arguments = task.genome, task.plan, task.stopping, task.seed, task.starts
-    return Portfolio(*arguments) if task.genome.has(*NUMBERS) else None
+    return _constrained_front(task, ConstrainedNsga3, ScoutedNsga3) or Nsga3(task)
 
 
 def _elitist(task: Task) -> Search:
-    plan, stopping = task.plan, task.stopping
-    if plan.population is None and stopping.evaluations:  # A small budget needs enough generations.
-        plan = replace(plan, population=min(POPULATION, max(10, stopping.evaluations // 150)))
-    return Elitist(task.genome, 1, plan, stopping, task.seed, task.starts)
+    if task.plan.population is None and (budget := task.stopping.evaluations):  # A small one needs enough generations.
+        task = task.planned(population=min(POPULATION, max(10, budget // 150)))
+    return Elitist(task)
 
 
 # The first that suits is taken, so the specialists come first. A checkpoint stores the key, so don't change one.
@@ -102,9 +84,9 @@ METHODS: dict[str, Method] = {
     "many objectives": _many_objectives,
     "annealing": annealing_search,
     "constrained front": _constrained_front,
-    "front": _front,
+    "front": lambda task: Nsga2(task) if task.objective_count > 1 else None,
     "relay": relay_search,
-    "numbers": _numbers,
+    "numbers": lambda task: Portfolio(task) if task.genome.has(*NUMBERS) else None,
     "elitist": _elitist,
 }
 # A checkpoint that names no method was made by the first of these that suits its task.

@@ -1,7 +1,7 @@
 """The user's choices for a search."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from rulelang.stdlib.evolution.crossover import Crossover
 from rulelang.stdlib.evolution.encoding import Encoding
@@ -13,7 +13,8 @@ from rulelang.stdlib.evolution.selection import Selection
 from rulelang.stdlib.limits import MOST_INDIVIDUALS, MOST_INDIVIDUALS_FOR_FRONT, MOST_NUMBERS
 
 LARGEST_BUDGET = 1_000_000
-LEAST_GENERATIONS, USUAL_POPULATION = 100, 100  # that a default budget allows for
+POPULATION = 100  # unless the user names one
+LEAST_GENERATIONS = 100  # that a default budget allows for
 
 
 @dataclass(frozen=True)
@@ -66,12 +67,5 @@ def default_budget(genome: Genome, objective_count: int, plan: Plan) -> int:
     """Evaluations. A search for one objective ends sooner if it converges."""
     whole = sum(map(_cost, genome.genes))
     budget = 20_000 + whole if objective_count == 1 else objective_count * (10_000 + whole // 20)
-    individuals = (plan.population or USUAL_POPULATION) * (plan.islands or 1)
+    individuals = (plan.population or POPULATION) * (plan.islands or 1)
     return max(min(budget, LARGEST_BUDGET), LEAST_GENERATIONS * individuals)
-
-
-def budgeted(genome: Genome, objective_count: int, plan: Plan) -> Stopping:
-    """The user's limits, with the default budget if they have none."""
-    if plan.stopping.has_budget:
-        return plan.stopping
-    return replace(plan.stopping, evaluations=default_budget(genome, objective_count, plan))

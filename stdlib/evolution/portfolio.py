@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from rulelang.stdlib.evolution.covariance import Covariance, least_population
+from rulelang.stdlib.evolution.covariance import Covariance, least_population, levels_off
 from rulelang.stdlib.evolution.differential import Differential
-from rulelang.stdlib.evolution.genes import Array, Bits, Genome, Integer, Nominal, Permutation, Real, Structure
-from rulelang.stdlib.evolution.plan import Plan
+from rulelang.stdlib.evolution.genes import Array, Bits, Integer, Nominal, Permutation, Real, Structure
 from rulelang.stdlib.evolution.scores import Scores
-from rulelang.stdlib.evolution.search import Search, Stopping
+from rulelang.stdlib.evolution.search import Search
+from rulelang.stdlib.evolution.task import Task
 from rulelang.stdlib.evolution.variation import Variation
 
 NUMBERS, OTHERS = (Real, Integer), (Bits, Nominal, Permutation, Structure)
@@ -20,7 +20,7 @@ HOPELESS = 0.25  # L-SHADE gives up if, half way, it still lags the best row by 
 WORTHWHILE = 24  # individuals, below which a generation takes hardly less time
 AGAIN = 0.85  # the chance that one small run follows another
 MOST_SHIFTS = 8  # that are tried from one best row
-NEAR_BOUND = 1e-7  # as a share of the range
+NEARBY, NEAR_BOUND = 0.04, 1e-7  # as shares of the range
 
 
 class Portfolio(Search):
@@ -44,9 +44,11 @@ class Portfolio(Search):
         *("shifts", "shifted_from"),
     )
 
-    def __init__(self, genome: Genome, plan: Plan, stopping: Stopping, seed: int, starts: Array) -> None:
-        super().__init__(genome, stopping, seed)
-        self.starts, self.may_converge = starts, not plan.stopping.has_budget
+    def __init__(self, task: Task, is_refining: bool = False) -> None:
+        """The first descent of one that `is_refining` stays near its start, which is already good."""
+        genome, plan, stopping = task.genome, task.plan, task.stopping
+        super().__init__(genome, stopping, task.seed)
+        self.starts, self.may_converge, self.is_refining = task.starts, task.may_converge, is_refining
         self.box, self.columns = genome.box(*NUMBERS), genome.columns(*NUMBERS)
         self.width, self.is_mixed = len(self.columns), genome.has(*OTHERS)
         self.variation = Variation(genome, only=OTHERS)
@@ -140,61 +142,60 @@ class Portfolio(Search):
                 self.best = self.rounded
             self.rounded = self.rounded[:0]
         elif self.stage == "sample":
-            self._begin_descent(rows, scores)
+            self._descend(rows, scores)
         elif self.stage == "scatter":
-            budget = math.ceil(self.left * self._evolving_share(scores))
-            fewest = max(4, len(rows) // 3, min(len(rows) * 3 // 5, WORTHWHILE))
-            last_size = len(rows) if self.stopping.generations else min(len(rows), fewest)
-            is_strict = self.generation > 1 and self.violation > 0  # leniency has been tried, and found nothing
-            points = self.box.to_unit(rows[:, self.columns])
-            self.differential.begin(points, rows, scores, budget, last_size, is_strict)
-            self.stage = "evolve"
+            self._evolve(rows, scores)
+        elif self.stage == "evolve":
+            self.differential.learn(rows, scores, self.generator)
+            if self._is_evolved():
+                self._end_evolution()
         else:
-            self._advance(rows, scores)
+            self._adapt(scores)
         needed = 5 if self._restarts_often else 3
         if self.agreements >= needed and self.may_converge and not len(self.rounded) and self.stage != "shift":
             self.stopped = "converged"
 
-    def _evolving_share(self, scattered: Scores) -> float:
-        """Of the budget that is left."""
-        if self.is_mixed:
-            return 0.45 if self.may_converge else 0.85
-        is_thin = scattered.violation.all() and not self.violation  # CMA-ES reached a region that chance doesn't
-        return 0.2 if is_thin else 0.45
-
-    def _begin_descent(self, rows: Array, scores: Scores) -> None:
-        if count := len(self.starts):
-            centre, spread = self.box.to_unit(rows[scores[:count].order()[0]]), 0.15
-        else:
-            centre, spread = self.box.to_unit(rows[scores.order()[: len(rows) // 2]]).mean(axis=0), 0.25
-        self._begin("descend", centre, np.full(self.width, spread), self.small_size)
-
-    def _begin(self, stage: str, centre: Array, spread: Array, size: int) -> None:
+    def _begin(self, stage: str, centre: Array, spread: Array | float, size: int = 0) -> None:
+        """A run of CMA-ES, about a point of the unit cube."""
         self.stage = stage
-        self.covariance.begin(centre, spread, size)
+        self.covariance.begin(centre, np.full(self.width, spread), size or self.small_size)
 
-    def _advance(self, rows: Array, scores: Scores) -> None:
-        if self.stage == "evolve":
-            self.differential.learn(rows, scores, self.generator)
-            if self._is_evolved():
-                self._end_evolution()
-            return
+    def _point(self, rows: Array) -> Array:
+        return self.box.to_unit(rows[..., self.columns])
+
+    def _descend(self, rows: Array, scores: Scores) -> None:
+        if count := len(self.starts):
+            spread = np.maximum(NEARBY, self.covariance.steps / 4) if self.is_refining else 0.15
+            self._begin("descend", self._point(rows[scores[:count].order()[0]]), spread)
+        else:
+            self._begin("descend", self.box.to_unit(rows[scores.order()[: len(rows) // 2]]).mean(axis=0), 0.25)
+
+    def _evolve(self, rows: Array, scores: Scores) -> None:
+        is_thin = scores.violation.all() and not self.violation  # CMA-ES reached a region that chance doesn't
+        share = (0.45 if self.may_converge else 0.85) if self.is_mixed else 0.2 if is_thin else 0.45
+        fewest = max(4, len(rows) // 3, min(len(rows) * 3 // 5, WORTHWHILE))
+        last_size = len(rows) if self.stopping.generations else min(len(rows), fewest)
+        is_strict = self.generation > 1 and self.violation > 0  # leniency has been tried, and found nothing
+        self.differential.begin(self._point(rows), rows, scores, math.ceil(self.left * share), last_size, is_strict)
+        self.stage = "evolve"
+
+    def _adapt(self, scores: Scores) -> None:
         self.covariance.learn(scores)
         if self.stage in ("polish", "shift") and scores.violation.all() and self.covariance.recent[-1] < self.value:
             self.covariance.price *= 3  # it is so low that they gain by leaving the feasible region
-        if not self.population and self.left < self.covariance.size * (20 + self.width):  # to converge in time
-            self.covariance.size = max(self.small_size, self.covariance.size * 2 // 3)
-        if self.covariance.is_finished or self._is_hopeless():
-            self._end_run(scores)
-            if self.stage != "descend" and self._has_shift():
-                centre = self.best.copy()
-                centre[int(self.shifts[0, 0])] = self.shifts[0, 1]
-                spread = np.where(self.box.is_whole, self.covariance.steps / 2, 0.03)
-                self._begin("shift", self.box.to_unit(centre[self.columns]), spread, self.small_size)
-            elif self.stage == "polish" or (self.stage == "explore" and self._draws_small_run()):
-                self._explore()
-            else:
-                self.stage = "scatter"
+        if not self.population:
+            self.covariance.hasten(self.left, self.small_size)
+        if not (self.covariance.is_finished or self._is_hopeless()):
+            return
+        self._end_run(scores)
+        if self.stage != "descend" and self._has_shift():
+            centre = self.best.copy()
+            centre[int(self.shifts[0, 0])] = self.shifts[0, 1]
+            self._begin("shift", self._point(centre), np.where(self.box.is_whole, self.covariance.steps / 2, 0.03))
+        elif self.stage == "polish" or (self.stage == "explore" and self._draws_small_run()):
+            self._explore()
+        else:
+            self.stage = "scatter"
 
     def _has_shift(self) -> bool:
         """Moves on to the next, and makes new ones if the best row has other whole numbers by now."""
@@ -214,12 +215,11 @@ class Portfolio(Search):
 
     def _is_hopeless(self) -> bool:
         """Whether CMA-ES is levelling off well short of the best row."""
-        if self.stage != "shift" and not (self.stage == "explore" and self._restarts_often):
+        run, is_shifting = self.covariance, self.stage == "shift"
+        if not (is_shifting or (self.stage == "explore" and self._restarts_often)):
             return False
-        latest, share = self.covariance.recent[-10:], 0.1 if self.stage == "shift" else 0.003
-        if len(latest) == 10 and not self.violation and max(latest) - min(latest) < share * (min(latest) - self.value):
-            return True
-        return self.stage == "shift" and self.covariance.age > 100 + 30 * self.width
+        is_level = not self.violation and levels_off(run.recent, 10, 0.1 if is_shifting else 0.003, self.value)
+        return is_level or (is_shifting and run.age > 100 + 30 * self.width)
 
     def _is_evolved(self) -> bool:
         evolved, values = self.differential, self.differential.scores.values
@@ -234,14 +234,12 @@ class Portfolio(Search):
     def _end_evolution(self) -> None:
         evolved = self.differential
         self._end_run(evolved.scores)
-        if self.agreements > 1 or (evolved.scores.are_level() and not self.is_constrained):
-            self._explore()
-        elif self.is_mixed or not self.best_scores.beats(evolved.scores[:1])[0] or self.left < 300 * self.width:
-            spread = np.clip(evolved.points.std(axis=0), 1e-3 if self.is_constrained else 1e-9, 0.1)
-            spread = np.maximum(spread, np.sort(spread)[self.width // 2])
-            self._begin("polish", self.box.to_unit(self.best[self.columns]), spread, self.small_size)
-        else:
-            self._explore()
+        is_settled = self.agreements > 1 or (evolved.scores.are_level() and not self.is_constrained)
+        is_beaten = not self.is_mixed and self.best_scores.beats(evolved.scores[:1])[0]
+        if is_settled or (is_beaten and self.left >= 300 * self.width):
+            return self._explore()
+        spread = np.clip(evolved.points.std(axis=0), 1e-3 if self.is_constrained else 1e-9, 0.1)
+        self._begin("polish", self._point(self.best), np.maximum(spread, np.sort(spread)[self.width // 2]))
 
     def _draws_small_run(self) -> bool:
         return self._restarts_often and self.generator.random() < AGAIN
@@ -255,22 +253,22 @@ class Portfolio(Search):
         edge, spread = 0.3, 0.25
         if self._draws_small_run():
             size, edge, spread = self.population or max(self.least_size, self.small_size // 2), 0.0, 0.15
-        self._begin("explore", self.generator.uniform(edge, 1 - edge, self.width), np.full(self.width, spread), size)
+        self._begin("explore", self.generator.uniform(edge, 1 - edge, self.width), spread, size)
 
     def _end_run(self, scores: Scores) -> None:
         ending = scores[scores.order()[:1]]
-        if not self._agree(self.record, self.best_scores):
+        if not _agree(self.record, self.best_scores):
             self.agreements = 0
         self.record = self.best_scores
-        self.agreements += self.stage not in ("polish", "shift") and self._agree(ending, self.record)
-        point = self.box.to_unit(self.best[self.columns])
+        self.agreements += self.stage not in ("polish", "shift") and _agree(ending, self.record)
+        point = self._point(self.best)
         edges = np.where(point < 0.5, self.box.low, self.box.high)
         rounded = self.best.copy()
         rounded[self.columns] = np.where(np.abs(point - 0.5) > 0.5 - NEAR_BOUND, edges, self.best[self.columns])
         if (rounded != self.best).any():
             self.rounded = rounded
 
-    @staticmethod
-    def _agree(one: Scores, other: Scores) -> bool:
-        both_feasible = not (one.violation[0] or other.violation[0])
-        return both_feasible and math.isclose(one.values[0], other.values[0], rel_tol=1e-9, abs_tol=1e-12)
+
+def _agree(one: Scores, other: Scores) -> bool:
+    both_feasible = not (one.violation[0] or other.violation[0])
+    return both_feasible and math.isclose(one.values[0], other.values[0], rel_tol=1e-9, abs_tol=1e-12)

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from numpy.random import Generator
 
-from rulelang.stdlib.evolution.covariance import Covariance, least_population
+from rulelang.stdlib.evolution.covariance import Covariance, least_population, levels_off
 from rulelang.stdlib.evolution.genes import Array, Real
 from rulelang.stdlib.evolution.lines import Lines
 from rulelang.stdlib.evolution.quadratic import HUGE, Quadratic, star
@@ -38,14 +38,11 @@ class Run(Protocol):
 
 
 def relay_search(task: Task) -> "Relay | None":
-    """Settings that speak of generations ask for a method that has a population."""
-    width, limits = task.genome.width, task.stopping
-    is_plain = task.is_single and not (task.has_requirements or task.plan.population)
-    has_genes = len(task.genome.columns(Real)) == width <= MOST_GENES
-    if not (is_plain and has_genes and limits.evaluations) or limits.generations or limits.stall:
+    width, budget = task.genome.width, task.stopping.evaluations or 0
+    if not task.is_free or task.has_requirements or not len(task.genome.columns(Real)) == width <= MOST_GENES:
         return None
-    is_scarce = task.is_costly or limits.evaluations <= min(SMALL, SMALL_EACH * width)
-    return Relay(task) if is_scarce and limits.evaluations >= 3 * (width + 1) + len(task.starts) else None
+    is_scarce = task.is_costly or budget <= min(SMALL, SMALL_EACH * width)
+    return Relay(task) if is_scarce and budget >= 3 * (width + 1) + len(task.starts) else None
 
 
 class Relay(Search):
@@ -65,7 +62,7 @@ class Relay(Search):
 
     def __init__(self, task: Task) -> None:
         super().__init__(task.genome, task.stopping, task.seed)
-        self.starts, self.may_converge = task.starts, not task.plan.stopping.has_budget
+        self.starts, self.may_converge = task.starts, task.may_converge
         self.box, self.width, self.budget = task.genome.box(Real), task.genome.width, task.stopping.evaluations or 0
         self.descent, self.restart, self.lines = Quadratic(self.width), Quadratic(self.width), Lines(self.width)
         self.covariance = Covariance(np.zeros(self.width))
@@ -119,7 +116,8 @@ class Relay(Search):
             self.recent.append(float(np.clip(scores.values.min(), -HUGE, HUGE)))
             if self.turn == CMA:
                 self._thin_population()
-            if self._runs[self.turn].is_finished or self._is_hopeless() or self._must_yield():
+            is_hopeless = self.turn in HOPELESS and levels_off(self.recent, *HOPELESS[self.turn], self.value)
+            if self._runs[self.turn].is_finished or is_hopeless or self._must_yield():
                 self._end_turn()
 
     def _open(self, values: Array) -> None:
@@ -140,15 +138,8 @@ class Relay(Search):
     def _thin_population(self) -> None:
         """So that CMA-ES converges in time, and spends little on a valley that it has already chosen."""
         run, least = self.covariance, least_population(self.width)
-        if self._left < run.size * (20 + self.width):
-            run.size = max(least, run.size * 2 // 3)
-        elif run.size > 6 * least and run.sigma * run.scales.max() < CHOSEN:
+        if not run.hasten(self._left, least) and run.size > 6 * least and run.sigma * run.scales.max() < CHOSEN:
             run.size = max(6 * least, run.size * 2 // 3)
-
-    def _is_hopeless(self) -> bool:
-        count, share = HOPELESS.get(self.turn, (1, 0.0))
-        latest = self.recent[-count:]
-        return len(latest) == count and max(latest) - min(latest) < share * (min(latest) - self.value)
 
     @property
     def _descent_leads(self) -> bool:

@@ -6,13 +6,14 @@ from typing import ClassVar
 import numpy as np
 
 from rulelang.stdlib.evolution.constrained import ConstrainedNsga2
-from rulelang.stdlib.evolution.genes import Array, Genome
-from rulelang.stdlib.evolution.memory import stored
+from rulelang.stdlib.evolution.genes import Array
+from rulelang.stdlib.evolution.memory import Unfit
 from rulelang.stdlib.evolution.pareto import front_of
-from rulelang.stdlib.evolution.plan import Plan, default_budget
+from rulelang.stdlib.evolution.plan import Plan
 from rulelang.stdlib.evolution.portfolio import OTHERS, Portfolio
 from rulelang.stdlib.evolution.scores import Scores
 from rulelang.stdlib.evolution.search import Stopping
+from rulelang.stdlib.evolution.task import Task
 
 BETWEEN = 9  # scouts, besides one for each end of the front
 FEWEST_EACH, MOST_EACH, EACH_FOR_A_GENE = 3000, 15_000, 2500  # evaluations of a scout; twice that for an end
@@ -20,18 +21,17 @@ SCOUTING_SHARE = 0.8  # of a budget that the user set
 TILT = 1e-4  # so that a scout prefers a point that is better in any objective
 
 
-def scouted_search(
-    kind: "type[Scouted]", genome: Genome, objective_count: int, plan: Plan, seed: int, starts: Array
-) -> "Scouted | None":
+def scouted_search(kind: "type[Scouted]", task: Task) -> "Scouted | None":
     """None if the genes, the user's settings or the budget don't suit it."""
-    limits, count = plan.stopping, 2 * objective_count + BETWEEN
-    if genome.has(*OTHERS) or limits != Stopping(limits.evaluations):
+    limits, count = task.plan.stopping, 2 * task.objective_count + BETWEEN
+    if task.genome.has(*OTHERS) or limits != Stopping(limits.evaluations) or (task.is_costly and task.may_converge):
         return None
-    each = min(MOST_EACH, EACH_FOR_A_GENE * genome.width + FEWEST_EACH)
-    if limits.evaluations:
-        each = min(each, int(SCOUTING_SHARE * limits.evaluations / count))
-    stopping = Stopping(limits.evaluations or count * each + default_budget(genome, objective_count, plan))
-    return kind(genome, objective_count, plan, stopping, seed, starts, each) if each >= FEWEST_EACH else None
+    each, budget = min(MOST_EACH, EACH_FOR_A_GENE * task.genome.width + FEWEST_EACH), task.stopping.evaluations or 0
+    if task.may_converge:
+        budget += count * each
+    else:
+        each = min(each, int(SCOUTING_SHARE * budget / count))
+    return kind(task.planned(stopping=Stopping(budget)), each) if each >= FEWEST_EACH else None
 
 
 class Scouted(ConstrainedNsga2):
@@ -42,15 +42,13 @@ class Scouted(ConstrainedNsga2):
 
     remembered: ClassVar[tuple[str, ...]] = ("scout", "scouted", "lead")
 
-    def __init__(
-        self, genome: Genome, objective_count: int, plan: Plan, stopping: Stopping, seed: int, starts: Array, each: int
-    ) -> None:
-        super().__init__(genome, objective_count, plan, stopping, seed, starts)
-        self._objective_count, self._seed, self._each = objective_count, seed, each
+    def __init__(self, task: Task, each: int) -> None:
+        super().__init__(task)
+        self._objective_count, self._seed, self._each = task.objective_count, task.seed, each
         self.scouted = 0  # how many have finished
         self.scout = self._next_scout()
-        self.lead = Scores.worst(1, objective_count)  # of the scout's best row
-        self.description += f", from {objective_count + BETWEEN} points found by {Portfolio.name}"
+        self.lead = Scores.worst(1, task.objective_count)  # of the scout's best row
+        self.description += f", from {task.objective_count + BETWEEN} points found by {Portfolio.name}"
 
     @property
     def _is_scouting(self) -> bool:
@@ -59,7 +57,7 @@ class Scouted(ConstrainedNsga2):
     def _next_scout(self) -> Portfolio:
         starts = self.codes[self._as_one(self.scores).order()[:1]] if self.scouted and len(self.codes) else self.starts
         stopping = Stopping(self._each * (2 if self.scouted < self._objective_count else 1))
-        return Portfolio(self.genome, Plan(stopping), stopping, self._seed + self.scouted, starts)
+        return Portfolio(Task(self.genome, 1, Plan(stopping), self._seed + self.scouted, starts))
 
     def _as_one(self, scores: Scores) -> Scores:
         """For the scout: one objective, or how far they all are from its place on the front (after Wierzbicki, 1980)."""
@@ -101,10 +99,11 @@ class Scouted(ConstrainedNsga2):
         if "scouted" not in state:  # of NSGA-II alone, which goes on where it was
             own = {key: array for key, array in self.state().items() if key.startswith(("scout", "lead"))}
             state = {**own, **state, "scouted": np.array(self._objective_count + BETWEEN)}
-        self.scouted = int(stored(state, "scouted", np.array(0)))
-        self.scout = self._next_scout()  # for its budget
         super().restore(state)
+
+    def rebuild(self) -> None:
+        if not self.is_sound():
+            raise Unfit("codes")
         if len(self.codes):
             self._measure()
-        if self._is_scouting and not self.scout.generation:  # its start is in the population
-            self.scout = self._next_scout()
+        self.scout = self._next_scout()

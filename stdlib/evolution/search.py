@@ -110,6 +110,12 @@ class Search(Remembering, ABC):
         assert count <= self.allowance
         self.evaluations += count
 
+    def ask_of(self, inner: "Search") -> Array:
+        """For `propose`, while another search does the work."""
+        before, rows = inner.evaluations, inner.ask()
+        self.spend(inner.evaluations - before)
+        return rows
+
     def ask(self) -> Array:
         """Rows to score. Don't change them."""
         self._clock = self._clock or time.monotonic()

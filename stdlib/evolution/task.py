@@ -1,9 +1,9 @@
 """All that a method may know of a problem: its genes, the user's choices, and the structure of its graph."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from rulelang.backends.kernel import Engine, Kernel
 from rulelang.stdlib.evolution.convexity import Curvature, curvatures
 from rulelang.stdlib.evolution.formulas.forest import Points
 from rulelang.stdlib.evolution.genes import Array, Genome
-from rulelang.stdlib.evolution.plan import Plan, budgeted
+from rulelang.stdlib.evolution.plan import Plan, default_budget
 from rulelang.stdlib.evolution.search import Stopping
 from rulelang.stdlib.evolution.slopes import MOST_NODES, Curvatures, Shape, Slopes, shapes
 from rulelang.stdlib.evolution.squares import is_sum_of_squares, residuals
@@ -170,9 +170,27 @@ class Task:
     @property
     def stopping(self) -> Stopping:
         """The user's limits, with the default budget if they have none."""
-        return budgeted(self.genome, self.objective_count, self.plan)
+        limits = self.plan.stopping
+        budget = default_budget(self.genome, self.objective_count, self.plan)
+        return limits if limits.has_budget else replace(limits, evaluations=budget)
+
+    @property
+    def may_converge(self) -> bool:
+        """A budget from the user is there to be spent."""
+        return not self.plan.stopping.has_budget
+
+    def planned(self, **choices: Any) -> "Task":
+        """With other choices in its plan."""
+        return replace(self, plan=replace(self.plan, **choices))
 
     @property
     def is_single(self) -> bool:
         """Whether it has one objective, and the choice of method is left to us."""
         return self.objective_count == 1 and not self.plan.is_textbook
+
+    @property
+    def is_free(self) -> bool:
+        """Whether any method may serve it. Settings that speak of generations ask for one that has a population."""
+        return self.is_single and not (
+            self.plan.population or self.plan.stopping.generations or self.plan.stopping.stall
+        )

@@ -17,6 +17,7 @@ from rulelang.stdlib.evolution.repair import Repair
 from rulelang.stdlib.evolution.scores import Scores
 from rulelang.stdlib.evolution.scout import Scouted
 from rulelang.stdlib.evolution.search import Stopping
+from rulelang.stdlib.evolution.task import Task
 from rulelang.stdlib.evolution.violations import Weighing
 
 WELDED_BEAM = """evolve weld {
@@ -114,7 +115,7 @@ def test_repair_meets_two_equalities_at_once(weight):
 
 def test_scouts_resume_as_if_unbroken():
     def fresh():
-        return Scouted(Genome((Real(0, 1, 2),)), 2, Plan(population=10), Stopping(1100), 0, np.zeros((0, 2)), each=60)
+        return Scouted(Task(Genome((Real(0, 1, 2),)), 2, Plan(Stopping(1100), population=10), 0), each=60)
 
     def advanced(search, generations):
         while not search.stopped and search.generation < generations:

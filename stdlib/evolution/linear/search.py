@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -28,10 +28,8 @@ STAGES = ("sample", "first tree", "second tree", "search")
 
 
 def linear_search(task: Task, choose: Callable[[Task], Search]) -> "BranchAndBound | None":
-    """Settings that speak of generations ask for a method that has a population."""
-    genome, limits = task.genome, task.plan.stopping
-    is_free = task.is_single and not (task.plan.population or limits.generations or limits.stall)
-    if not (is_free and task.statement) or genome.has(Structure) or (limits.evaluations or LEAST_BUDGET) < LEAST_BUDGET:
+    genome, budget = task.genome, task.plan.stopping.evaluations
+    if not (task.is_free and task.statement) or genome.has(Structure) or (budget or LEAST_BUDGET) < LEAST_BUDGET:
         return None
     if any(gene.width > MOST_INDICATORS for gene in genome.genes if not isinstance(gene, Bounded)):
         return None
@@ -80,7 +78,7 @@ class BranchAndBound(Search):
     search. A node of a tree counts as an evaluation.
     """
 
-    remembered = ("stage", "bound", "start", "given")
+    remembered = ("stage", "bound", "start", "given", "inner")
 
     def __init__(self, task: Task, program: LinearProgram, choose: Callable[[Task], Search]) -> None:
         super().__init__(task.genome, task.plan.stopping, task.seed)
@@ -89,18 +87,21 @@ class BranchAndBound(Search):
         self.start = self.best[None][:0]  # of the usual search
         self.given = 0  # its evaluations, if the user set a budget
         self._found: tuple[Answer, Array] | None = None
-        self._inner: Search | None = None
-        self._describe()
+        self.inner: Search | None = None
 
-    def _describe(self) -> None:
-        is_whole, gap = self._program.is_whole, self.value - self.bound
-        self.name = (
-            "mixed-integer " * bool(is_whole.any()) + NAME + (f", then {self._inner.name}" if self._inner else "")
-        )
-        self.description = f"HiGHS, with {len(is_whole):,} variable{'s' * (len(is_whole) != 1)}"
-        if self.stopped != "proved" and not self.violation and math.isfinite(gap):
-            share = f", or {100 * gap / abs(self.value):.2g}%" if gap < abs(self.value) else ""
-            self.description += f"; not proved: the gap to the best possible is at most {gap:.4g}{share}"
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        then = f", then {self.inner.name}" if self.inner else ""
+        return "mixed-integer " * bool(self._program.is_whole.any()) + NAME + then
+
+    @property
+    def description(self) -> str:  # type: ignore[override]
+        count, gap = len(self._program.is_whole), self.value - self.bound
+        size = f"HiGHS, with {count:,} variable{'s' * (count != 1)}"
+        if self.violation or not math.isfinite(gap) or self._program.is_met(self.bound, self.value):
+            return size
+        share = f", or {100 * gap / abs(self.value):.2g}%" if gap < abs(self.value) else ""
+        return f"{size}; not proved: the gap to the best possible is at most {gap:.4g}{share}"
 
     def prepare(self) -> None:
         if not self.stage.endswith("tree") or self._found:
@@ -133,15 +134,13 @@ class BranchAndBound(Search):
 
     @property
     def has_few_rows(self) -> bool:
-        return not self._inner
+        return not self.inner
 
     def propose(self) -> Array:
         if self.stage == "sample":
             return np.vstack([self._task.starts, self.genome.random(SAMPLES, self.generator)])
-        if self._inner:
-            before, rows = self._inner.evaluations, self._inner.ask()
-            self.spend(self._inner.evaluations - before)
-            return rows
+        if self.inner:
+            return self.ask_of(self.inner)
         self.prepare()
         assert self._found
         answer, row = self._found
@@ -151,19 +150,18 @@ class BranchAndBound(Search):
 
     def learn(self, rows: Array, scores: Scores) -> None:
         answer, self._found = self._found and self._found[0], None
-        if self._inner:
-            self._inner.tell(scores)
-            self.stopped = self._inner.stopped
+        if self.inner:
+            self.inner.tell(scores)
+            self.stopped = self.inner.stopped
         else:
             self.stage = "search" if answer and answer.is_final else STAGES[STAGES.index(self.stage) + 1]
         self._judge()
-        if self.stage == "search" and not (self._inner or self.stopped):
+        if self.stage == "search" and not (self.inner or self.stopped):
             # The solver takes `x < 3` to hold at 3 itself, so a row just inside its point may be the one that it meant.
             point = answer.point if answer and self.genome.has(Real) else None
             self.start = np.vstack([self.best, *(() if point is None else self._program.rows_near(point))])
             self.given = max(1, int(self.allowance) + 1) if self.stopping.evaluations else 0
-            self._hand_over()
-        self._describe()
+            self.rebuild()
 
     def _judge(self) -> None:
         if self.violation:
@@ -173,24 +171,13 @@ class BranchAndBound(Search):
         elif self._program.is_met(self.bound, self.value):
             self.stopped = "proved"
 
-    def _hand_over(self) -> None:
-        plan = replace(self._task.plan, stopping=Stopping(self.given or None))
-        self._inner = self._choose(replace(self._task, plan=plan, known=self.start, statement=None))
-
-    def state(self) -> dict[str, Array]:
-        return super().state() | {f"inner.{key}": x for key, x in (self._inner.state() if self._inner else {}).items()}
-
-    def restore(self, state: Mapping[str, Array]) -> None:
-        super().restore(state)
-        if inner := {key.removeprefix("inner."): each for key, each in state.items() if key.startswith("inner.")}:
-            self._hand_over()
-            assert self._inner
-            self._inner.restore(inner)
-        elif self.stage == "search" and not self.stopped:
-            raise Unfit("inner")
-        self._describe()
+    def rebuild(self) -> None:
+        if self.given > (self.stopping.evaluations or 0) or (len(self.start) and not self.genome.allows(self.start)):
+            raise Unfit("start")
+        if len(self.start):
+            task = self._task.planned(stopping=Stopping(self.given or None))
+            self.inner = self._choose(replace(task, known=self.start, statement=None))
 
     def is_sound(self) -> bool:
-        are_rows = not len(self.start) or self.genome.allows(self.start)
-        is_within = self.given <= (self.stopping.evaluations or 0) and not math.isnan(self.bound)
-        return super().is_sound() and self.stage in STAGES and are_rows and is_within
+        has_search = self.stage != "search" or bool(self.stopped or self.inner)
+        return super().is_sound() and self.stage in STAGES and has_search and not math.isnan(self.bound)
