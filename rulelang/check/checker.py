@@ -71,7 +71,7 @@ class Checker:
 
     @property
     def diagnostics(self) -> list[Diagnostic]:
-        """In the order of the files and of their lines."""
+        """The errors and warnings, in the order of the files and of their lines."""
         rank = {module.source: position for position, module in enumerate(self.modules)}
 
         def order(diagnostic: Diagnostic) -> tuple[int, int]:

@@ -98,6 +98,12 @@ class Scope:
         declared[name.text] = name.span
         return True
 
+    def verify_unhidden(self, declared: Mapping[str, Span], members: Mapping[str, Type]) -> None:
+        """Report each of a block's names that its result has already, as one of these members."""
+        for name in (each for each in declared if each in members):
+            hint = f"Choose another name. A result has {listing(members)}."
+            self.error(declared[name], f"This would hide the result's own `{name}`.", hint)
+
     def misplaced(self, statement: tree.Statement, where: str, keywords: Iterable[str], hint: str) -> None:
         """Report a statement that has no meaning here. `keywords` start the declarations that do."""
         match statement:

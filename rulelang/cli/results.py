@@ -31,7 +31,7 @@ def run_job(model: Model, name: str, out: Path | None, as_json: bool, is_alone: 
     except ModelError:
         if is_alone:
             raise
-        return False  # and it is reported
+        return False  # The run of the whole file has reported it.
     keyword = model.symbol(name).keyword
     if is_alone:
         print(to_json({name: run}) if as_json else "\n".join(map(printable, f"{keyword} {name}: {run}".splitlines())))

@@ -150,7 +150,7 @@ def _verify_outputs(
 ) -> None:
     """Refuses files that can't be written, before the jobs, which may be long."""
     inputs = [*model.files, *filter(None, [Path("/dev/stdin") if data == Path("-") else data, python])]
-    if python:  # and whatever it imports
+    if python:  # The files that it imports are inputs too.
         inputs += [Path(name) for each in [*sys.modules.values()] if (name := getattr(each, "__file__", None))]
     outputs = [each for each in (checkpoint, out) if each]
     if checkpoint:

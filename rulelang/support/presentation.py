@@ -60,6 +60,10 @@ def sentence_html(sentence: str) -> str:
     return re.sub(r"`([^`]+)`", r"<code>\1</code>", text_html(sentence))
 
 
+def title_html(title: str) -> str:
+    return f'<p class="title"><strong>{sentence_html(title)}</strong></p>' if title else ""
+
+
 def abridged(text: str) -> str:
     lines = text.rstrip().split("\n")
     shown = [_cut(line, LONGEST_LINE) for line in lines[:MOST_LINES]]
@@ -86,7 +90,7 @@ def _cut(text: str, longest: int) -> str:
 def _part_html(part: str | Grid | Code, most_rows: int) -> str:
     if isinstance(part, str):
         return f"<p>{sentence_html(_cut(part, LONGEST_LINE))}</p>"
-    title = f'<p class="title"><strong>{sentence_html(part.title)}</strong></p>' if part.title else ""
+    title = title_html(part.title)
     if isinstance(part, Code):
         return f"{title}<pre>{text_html(abridged(part.text))}</pre>"
     return title + "".join(_grid_html(part, most_rows))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from rulelang.blocks.system.estimates import Estimates
+from rulelang.blocks.system.logs import end_to_end
 from rulelang.errors import Error
 from rulelang.stdlib.control.identification.fits import Unknown
 from rulelang.viewer.views import Page, json_numbers
@@ -25,12 +26,11 @@ class PlantView(Page):
     @cached_property
     def outline(self) -> dict[str, Any]:
         estimates, log = self._estimates, self._fit.log
-        starts = np.cumsum([0, *(each.times[-1] + log.interval for each in log.experiments)])[:-1]
-        times = np.concatenate([each.times + start for each, start in zip(log.experiments, starts, strict=True)])
+        times, starts = end_to_end(log)
         with self._lock:
             plant = {
                 "times": self._drawn(times),
-                "starts": starts[1:].tolist(),
+                "starts": starts.tolist(),
                 "stride": self._stride,
                 "inputs": list(zip(estimates.inputs, self._drawn(log.inputs), strict=True)),
                 "outputs": list(zip(estimates.outputs, self._drawn(log.outputs), strict=True)),

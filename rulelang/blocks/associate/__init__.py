@@ -31,7 +31,7 @@ from rulelang.support.presentation import Presentation
 from rulelang.support.source import Span
 from rulelang.support.wording import counted
 from rulelang.syntax import tree
-from rulelang.syntax.words import read_text, write_name, write_text
+from rulelang.syntax.words import read_name, read_text, write_name, write_text
 
 SUPPORT = Setting("support", constant(accepts.number_in(0, 1)), 0.1, "The least share of rows that have an itemset.")
 CONFIDENCE = Setting(
@@ -179,11 +179,7 @@ def _saved(itemset: str) -> str:
 
 def _shown(item: str) -> str:
     match = _LABEL_AS_NAME.fullmatch(item)
-    return f"{match[1]} == {write_text(_unquoted(match[2]))}" if match else item
-
-
-def _unquoted(name: str) -> str:
-    return name[1:-1].replace("``", "`") if name.startswith("`") else name
+    return f"{match[1]} == {write_text(read_name(match[2]))}" if match else item
 
 
 def _too_many(name: str, excess: apriori.TooMany) -> BadValue:

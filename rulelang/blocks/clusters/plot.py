@@ -105,7 +105,7 @@ def _components(points: Array) -> tuple[Array, Array, list[str]]:
     mean = points.mean(axis=0)
     variances, directions = np.linalg.eigh((points - mean).T @ (points - mean))
     shares, directions = variances[::-1][:2].clip(0) / (variances.sum() or 1), directions.T[::-1][:2]
-    directions *= np.sign(directions[[0, 1], abs(directions).argmax(axis=1)])[:, None]  # the sign is otherwise chance
+    directions *= np.sign(directions[[0, 1], abs(directions).argmax(axis=1)])[:, None]  # Signs would be arbitrary.
     return (
         mean,
         directions,

@@ -48,7 +48,7 @@ class Brief:
 
     @cached_property
     def counts(self) -> list[int]:
-        """Of each simulation's cases."""
+        """How many cases each simulation has."""
         return [each.plan.cases.count if each.plan.cases else 1 for each in self.simulations.values()]
 
     @cached_property
@@ -128,7 +128,7 @@ def scores_in(brief: Brief, model: Evaluator) -> list[Number]:
 
 
 def _sensitivities(brief: Brief, model: Evaluator) -> Iterator[Number]:
-    """Each case's peak. A run that has not settled counts too, or a search would learn never to settle."""
+    """The peak sensitivity in each case. A run that has not settled counts too, or a search would learn never to settle."""
     for symbol, simulation in brief.simulations.items():
         if not (brief.guards_margins and _actuators(brief.symbol, simulation)):
             continue

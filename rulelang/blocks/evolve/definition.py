@@ -27,7 +27,6 @@ from rulelang.stdlib.evolution.genes import Genome, Permutation
 from rulelang.stdlib.evolution.task import Task
 from rulelang.stdlib.limits import MOST_GENES
 from rulelang.support.source import Span
-from rulelang.support.wording import listing
 from rulelang.syntax import tree
 
 
@@ -135,9 +134,7 @@ def check_evolve(declaration: tree.Declaration, scope: Scope) -> EvolveDefinitio
         scope.error(declaration.name.span, f"`{declaration.name.text}` has no genes.", "Write `gene x in 0..1`.")
     goals = check_goals(declaration.name, others, settings, scope.with_names(types), declared)
     members = own_members(goals)
-    for hiding in declared.keys() & members.keys():
-        message = f"This would hide the result's own `{hiding}`."
-        scope.error(declared[hiding], message, f"Choose another name. A result has {listing(members)}.")
+    scope.verify_unhidden(declared, members)
     if not genes or len(genes) < len(checked):
         return None
     genome = Genome(tuple(part for gene in genes for part in gene.parts))

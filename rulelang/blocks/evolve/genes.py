@@ -91,7 +91,7 @@ def _declared(
 ) -> DeclaredGene | None:
     count = math.prod(shape)
     word = word_of(domain.function if isinstance(domain, tree.Call) else domain)
-    if word in ("steps", "logarithmic") and _is_known(word, scope):  # the author's own
+    if word in ("steps", "logarithmic") and _is_known(word, scope):  # The author has declared that name.
         word = None
     match word, domain:
         case "bits", tree.Name():

@@ -74,7 +74,7 @@ def _given_map(winner: Winner, matrix: ir.Expression) -> _Map | None:
         return None
     given = arguments_of(matrix)
     north, east = (np.asarray(winner.evaluate(given[each]), float) for each in ("latitudes", "longitudes"))
-    if np.ptp(east % 360) < np.ptp(east) - 1e-9:  # they lie about the date line
+    if np.ptp(east % 360) < np.ptp(east) - 1e-9:  # They straddle the date line.
         east = east % 360
     aspect = 1 / max(np.cos(np.radians((north.min() + north.max()) / 2)), 0.2)
     return _Map(np.column_stack([east, north]), ("longitude", "latitude"), aspect, _names(winner, given["latitudes"]))

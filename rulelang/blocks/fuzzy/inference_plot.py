@@ -34,7 +34,7 @@ def plot_inference(request: Request) -> Figure:
     columns = [*(each for each in system.inputs if each in kept), *system.outputs[:MOST_OUTPUTS_DRAWN]]
 
     width = max(3.0 * len(columns), 9.0)
-    letters = int(width * 12)  # that fit on a line
+    letters = int(width * 12)  # So many fit on a line.
     captions = []
     for at in shown:
         place = f"line\N{NO-BREAK SPACE}{spans[at].line}" if spans else f"rule\N{NO-BREAK SPACE}{at + 1}"

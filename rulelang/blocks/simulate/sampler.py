@@ -48,11 +48,10 @@ from rulelang.stdlib.graph import (
     total,
 )
 from rulelang.stdlib.graph.arrays import Choice, as_numpy, mapped
-from rulelang.stdlib.limits import MOST_CONTINUOUS, MOST_LINEARISED
+from rulelang.stdlib.limits import MOST_CONTINUOUS, MOST_LINEARISED, SPARE_PIECES
 from rulelang.support.source import Diagnostic
 
 MOST_RECORDED = 100  # elements in a vector of the simulation's own; a longer one is a table to look things up in
-SPARE_PIECES = 2000  # of a dead time's history, besides two for each sample that it holds
 
 Memory: TypeAlias = dict[str | Signal, Vector]
 

@@ -34,12 +34,16 @@ class SystemDefinition(SystemPlan, Definition, Rewriting):
     def edits(self, symbol: Symbol, evaluator: Evaluator, arrays: Arrays) -> Mapping[Span, tree.Expression]:
         return self.param_edits({}, evaluator)
 
+    def set_params(self, evaluator: Evaluator) -> dict[str, Any]:
+        """The values of the params that the host has set."""
+        return {name: evaluator.evaluate(x.value) for name, x in self.params.items() if x.is_set and x.value}
+
     def param_edits(self, values: Mapping[str, Any], evaluator: Evaluator) -> dict[Span, tree.Expression]:
         """The changes to the text that give params these values, and keep those that the host set."""
-        kept = {
-            name: evaluator.evaluate(each.value) for name, each in self.params.items() if each.is_set and each.value
+        numbers = {
+            name: literal(np.asarray(value).tolist())
+            for name, value in {**self.set_params(evaluator), **values}.items()
         }
-        numbers = {name: literal(np.asarray(value).tolist()) for name, value in {**kept, **values}.items()}
         edits: dict[Span, tree.Expression] = {}
         for name in list(numbers):
             if written := self.params[name].written:

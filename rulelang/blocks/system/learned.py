@@ -131,7 +131,7 @@ class LearnedSystem(SystemDefinition):
         if isinstance(model := found.fit.runner.dynamics, Equations):
             packed = "", model.block.params | model.values(found.fit.numbers.tolist())
         else:
-            given = {name: evaluator.evaluate(x.value) for name, x in self.params.items() if x.is_set and x.value}
+            given = self.set_params(evaluator)
             ranges = {name: _range_text(self.equations[name].range) for name in self.outputs}
             lines = [f"period: {self.period!r}"] * bool(self.period) + [
                 f"input {write_name(name)}{_range_text(each.range)}"

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
+from rulelang.blocks.system.logs import end_to_end
 from rulelang.drawing.layout import GREY, caption, footnote, label, short, style
 from rulelang.stdlib.control.identification.logs import Array, Log
 
@@ -13,8 +14,7 @@ def plot_over_log(
     log: Log, runs: Mapping[str, Array], inputs: Sequence[str], outputs: Sequence[str], note: str
 ) -> Figure:
     """A panel for each output, and a low one for each input. Experiments follow one another, with a line between."""
-    starts = np.cumsum([0, *(each.times[-1] + log.interval for each in log.experiments)])
-    times = np.concatenate([each.times + start for each, start in zip(log.experiments, starts, strict=False)])
+    times, starts = end_to_end(log)
     breaks = np.cumsum([len(each.times) for each in log.experiments])[:-1]
 
     def broken(values: Array) -> tuple[Array, Array]:
@@ -35,7 +35,7 @@ def plot_over_log(
             caption(axes, f"RMSE {', '.join(scores)}", width=110)
         else:
             axes.plot(*broken(log.inputs[:, place - len(outputs)]), color=GREY, drawstyle="steps-post", linewidth=1)
-        for start in starts[1:-1]:
+        for start in starts:
             axes.axvline(start, color="#DDDDDD", linewidth=0.8)
         label(axes, "time from the start" * (axes is panels[-1]), name)
     footnote(picture, note)

@@ -227,3 +227,9 @@ def logged(log: Log) -> tuple[Log, list[int]]:
     """The log with only the outputs that it has readings of, and their places."""
     places = np.flatnonzero(~np.isnan(log.outputs).all(axis=0))
     return Log([replace(each, outputs=each.outputs[:, places]) for each in log.experiments]), places.tolist()
+
+
+def end_to_end(log: Log) -> tuple[Array, Array]:
+    """For drawing: the rows' times if each experiment follows the last, and the times at which the later ones start."""
+    starts = np.cumsum([0, *(each.times[-1] + log.interval for each in log.experiments[:-1])])
+    return np.concatenate([each.times + start for each, start in zip(log.experiments, starts, strict=True)]), starts[1:]

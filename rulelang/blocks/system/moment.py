@@ -137,7 +137,7 @@ class Moment:
         for claim in system.requirements:
             self.require(claim)
         for name in [*system.equations, *system.parts]:
-            self[name]  # for its faults
+            self[name]  # Computing it records its faults.
         self._apply_rules()
         for name in system.starts:
             changes += self._change(name)

@@ -72,7 +72,7 @@ def split_statements(fitted: Tree, inputs: Sequence[Column], output: Column) -> 
         )
         return tree.Declaration(tree.Name("split"), tree.Name(column.name), body=tree.Body(branches))
 
-    first, *others = [written(start, 0) for start in starts]  # which lengthens `starts`
+    first, *others = [written(start, 0) for start in starts]  # Writing one may add to `starts`.
     parts = [
         tree.Declaration(tree.Name(SUBTREE), tree.Name(f"part{number}"), body=tree.Body((split,)))
         for number, split in enumerate(others, 2)

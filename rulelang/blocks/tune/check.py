@@ -23,7 +23,6 @@ from rulelang.search.goals import Goals, check_goals
 from rulelang.search.results import result_type
 from rulelang.stdlib.evolution.genes import Gene, Genome, Real
 from rulelang.support.source import Span
-from rulelang.support.wording import listing
 from rulelang.syntax import tree
 
 ADJUST: Setting[tuple[Target | None, ...]] = Setting(
@@ -62,9 +61,7 @@ def check_tune(declaration: tree.Declaration, scope: Scope) -> TuneDefinition | 
     declared: dict[str, Span] = {}
     goals = check_goals(name, statements, settings, scope, declared)
     members = tuned_members(goals)
-    for hiding in declared.keys() & members.keys():
-        message = f"This would hide the result's own `{hiding}`."
-        scope.error(declared[hiding], message, f"Choose another name. A result has {listing(members)}.")
+    scope.verify_unhidden(declared, members)
     if scope.has_errors:
         return None
     targets = tuple(filter(None, settings[ADJUST]))

@@ -112,7 +112,7 @@ class Unit:
             return _moment(system, row.inputs, point[: len(row.state)], point[len(row.state) :])
 
         plant = self._plant(system, row)
-        at([*row.state, *plant.leaving()]).changes()  # for its requirements
+        at([*row.state, *plant.leaving()]).changes()  # This checks its requirements.
         after = plant.advanced(
             system.state_names,
             row.state,

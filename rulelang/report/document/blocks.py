@@ -30,8 +30,8 @@ from rulelang.support.presentation import (
     Presentation,
     abridged,
     presentation_html,
-    sentence_html,
     text_html,
+    title_html,
 )
 from rulelang.support.source import Span
 from rulelang.support.wording import counted
@@ -101,18 +101,14 @@ def _listing_html(name: str, listing: Code | Listing, appendix: Appendix) -> str
 
     lines, is_copy = abridged(listing.text).split("\n"), isinstance(listing, Listing) and listing.is_copy
     if len(lines) <= LONG and not is_copy:
-        return _title(listing.title) + pre(lines)
+        return title_html(listing.title) + pre(lines)
     address = appendix.add(f"{name}: {listing.title or 'in full'}", pre(lines))
     if is_copy:
         return _link(address, f"The source of {listing.title}")
     rules = [line for line in lines if _RULE.fullmatch(line)]
     kept = rules if 0 < len(rules) <= LONG else (rules or lines)[:FORETASTE]
     rest = f"... and {counted(len(lines) - len(kept), 'other line')}"
-    return _title(f"{listing.title}, in part" * bool(listing.title)) + pre(kept) + _link(address, rest)
-
-
-def _title(text: str) -> str:
-    return f'<p class="title"><strong>{sentence_html(text)}</strong></p>' * bool(text)
+    return title_html(f"{listing.title}, in part" * bool(listing.title)) + pre(kept) + _link(address, rest)
 
 
 def _link(address: str, text: str) -> str:

@@ -135,7 +135,7 @@ def most_live(every: list[Param], attempt: Callable[[list[Param]], T | None]) ->
     """What `attempt` makes of as many params as it can take, and the others. It gives None where it can't."""
     found, live, fixed = None, list[Param](), list[Param]()
     pending = [every] if every else []
-    while pending:  # by halves, since few are fixed
+    while pending:  # It tries them by halves, since few are fixed.
         group = pending.pop()
         try:
             made = attempt(live + group)
