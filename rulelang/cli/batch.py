@@ -32,7 +32,7 @@ from numpy.typing import NDArray
 from rulelang.cli.clamps import Clamps
 from rulelang.cli.common import tell
 from rulelang.cli.logs import GroupSessions, OutOfOrder
-from rulelang.errors import ModelError
+from rulelang.errors import error_at
 from rulelang.formats.tables.cells import hundredths, read_labels, read_numbers
 from rulelang.formats.tables.columns import among, verify_one_reading, without_percents
 from rulelang.formats.tables.dates import read_dates, undated
@@ -72,7 +72,7 @@ def run_batch(
     streaming = data == Path("-")
     name = "<stdin>" if streaming else str(data)
     if not block.inputs:
-        raise ModelError(Diagnostic(name, f"`{block.name}` has no inputs to take from a table."))
+        raise error_at(name, f"`{block.name}` has no inputs to take from a table.")
     journal = _journal(block) if explain else None
     outputs = [*block.outputs, *[_why(block)] * explain]
     declared = {port.name: DeclaredColumn(labels=port.labels, is_date=port.is_date) for port in block.input_ports}
@@ -199,7 +199,7 @@ class _Run:
             port, column = self.keys["time"]
             message = f"This `{port.name}` is missing, or earlier than the one before it."
             hint = "The block looks back on earlier rows, so sort them from the oldest to the newest."
-            raise ModelError(Diagnostic(grid.place(column, int(rows[error.row])), message, hint)) from None
+            raise error_at(grid.place(column, int(rows[error.row])), message, hint) from None
 
     def _read(self, grid: CellGrid, port: Port, column: int) -> tuple[NDArray[Any], NDArray[Any]]:
         """An input's values, and for each row whether its cell won't do."""

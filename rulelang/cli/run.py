@@ -30,7 +30,7 @@ from rulelang.cli.common import (
     verify_not_an_input,
 )
 from rulelang.cli.results import explain_moves, run_file, run_job
-from rulelang.errors import ModelError, UnknownName
+from rulelang.errors import UnknownName, error_at
 from rulelang.ir.types import Type
 from rulelang.model import Model
 from rulelang.report.values import to_json
@@ -161,9 +161,7 @@ def _verify_outputs(
 
         verify_not_an_input(out, inputs)
         if is_workbook(out):
-            raise ModelError(
-                Diagnostic(str(out), "The result is a CSV file, not a workbook.", "End its name in `.csv`.")
-            )
+            raise error_at(str(out), "The result is a CSV file, not a workbook.", "End its name in `.csv`.")
     if save:
         from rulelang.saving import arrays_path, verify_destination
         from rulelang.saving.draft import alterations

@@ -4,8 +4,7 @@ import re
 from io import BytesIO
 from itertools import filterfalse, islice
 
-from rulelang.errors import ModelError
-from rulelang.support.source import Diagnostic
+from rulelang.errors import error_at
 
 _OTHER_SCRIPTS = ("cp1251", "koi8-r", "cp866", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030", "big5")
 LEAST_CONFIDENCE = 0.08  # chardet's, which a few words of the right script reach
@@ -51,7 +50,7 @@ def decode(content: bytes, name: str, encoding: str | None = None, way_out: str 
         return content.decode(encoding)
     except UnicodeDecodeError as error:
         place = f"{name}:{content.count(10, 0, error.start) + 1}"
-        raise ModelError(Diagnostic(place, f"This is not a text file in {encoding}.", way_out)) from None
+        raise error_at(place, f"This is not a text file in {encoding}.", way_out) from None
 
 
 def _code_page(content: bytes, name: str, way_out: str) -> str:
@@ -71,7 +70,7 @@ def _code_page(content: bytes, name: str, way_out: str) -> str:
     if best["encoding"] and best["confidence"] >= needed and re.search(rb"[\x80-\xff]{4}", telling):
         return best["encoding"]
     message = f"This file is not in UTF-8, and its code page is in doubt: `{odd[:40].decode('cp1252', 'replace')}`."
-    raise ModelError(Diagnostic(f"{name}:{content.count(10, 0, content.find(odd)) + 1}", message, way_out))
+    raise error_at(f"{name}:{content.count(10, 0, content.find(odd)) + 1}", message, way_out)
 
 
 def _verify_unmixed(content: bytes, name: str) -> None:
@@ -81,4 +80,4 @@ def _verify_unmixed(content: bytes, name: str) -> None:
     if len(kinds) > 1:
         utf8, other = (lines.index(kinds[each]) + 1 for each in (True, False))
         message = f"This file mixes encodings: line {utf8} is UTF-8, but line {other} is not."
-        raise ModelError(Diagnostic(f"{name}:{other}", message, "Retype the odd lines, and save it all as UTF-8."))
+        raise error_at(f"{name}:{other}", message, "Retype the odd lines, and save it all as UTF-8.")

@@ -11,10 +11,10 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from rulelang.errors import ModelError
+from rulelang.errors import error_at
 from rulelang.stdlib.limits import LARGEST_SOURCE
 from rulelang.support.encodings import decode, is_encoding
-from rulelang.support.source import Diagnostic, Source
+from rulelang.support.source import Source
 
 _STANDARD = (Path("/dev/stdout"), Path("/dev/stderr"))  # these may lead to a log that is being added to
 _XML_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding=["'](?!(?i:utf))([-\w]+)""")
@@ -30,7 +30,7 @@ def read_source(path: Path) -> Source:
     with reporting_failure(path, "read"), path.open("rb") as file:
         content = file.read(LARGEST_SOURCE + 1)
     if len(content) > LARGEST_SOURCE:
-        raise ModelError(Diagnostic(str(path), f"A model's file may have at most {LARGEST_SOURCE:,} bytes."))
+        raise error_at(str(path), f"A model's file may have at most {LARGEST_SOURCE:,} bytes.")
     declared = match[1].decode() if (match := _XML_ENCODING.match(content)) else ""
     return source_of(decode(content, str(path), declared if is_encoding(declared) else None), str(path), path)
 
@@ -63,7 +63,7 @@ def reporting_failure(path: Path, verb: str) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise ModelError(Diagnostic(str(path), f"Can't {verb} this file: {error.strerror or error}.")) from error
+        raise error_at(str(path), f"Can't {verb} this file: {error.strerror or error}.") from error
 
 
 def verify_writable(output: Path) -> None:
@@ -76,7 +76,7 @@ def verify_writable(output: Path) -> None:
 
 def verify_not_read(output: Path, inputs: Iterable[Path]) -> None:
     if os.path.isfile(output) and any(os.path.exists(each) and output.samefile(each) for each in inputs):
-        raise ModelError(Diagnostic(str(output), "The run reads this file, so it won't be replaced.", _OTHER_NAME))
+        raise error_at(str(output), "The run reads this file, so it won't be replaced.", _OTHER_NAME)
 
 
 def verify_distinct(outputs: Iterable[Path]) -> None:
@@ -84,7 +84,7 @@ def verify_distinct(outputs: Iterable[Path]) -> None:
     seen: set[str] = set()
     for output in outputs:
         if (name := os.path.realpath(output).casefold()) in seen:
-            raise ModelError(Diagnostic(str(output), "Two outputs would both be this file.", _OTHER_NAME))
+            raise error_at(str(output), "Two outputs would both be this file.", _OTHER_NAME)
         seen.add(name)
 
 
@@ -132,15 +132,15 @@ def _draft(path: Path, like: Path | None = None) -> Iterator[tuple[BinaryIO, Pat
 def _replaceable(path: Path, folder: Path) -> os.stat_result | None:
     """The status of the file that is there, if one is."""
     if not folder.is_dir():
-        raise ModelError(Diagnostic(str(path), f"There is no folder `{folder}` to write this file in."))
+        raise error_at(str(path), f"There is no folder `{folder}` to write this file in.")
     try:
         old = path.stat()
     except FileNotFoundError:
         return None
     if stat.S_ISDIR(old.st_mode):
-        raise ModelError(Diagnostic(str(path), "This is a folder, so no file can be written in its place."))
+        raise error_at(str(path), "This is a folder, so no file can be written in its place.")
     if not (old.st_mode & 0o222 and os.access(path, os.W_OK)):  # renaming over it would succeed
-        raise ModelError(Diagnostic(str(path), "This file is read-only, so it is left as it is."))
+        raise error_at(str(path), "This file is read-only, so it is left as it is.")
     return old
 
 

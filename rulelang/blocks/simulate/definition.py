@@ -18,7 +18,7 @@ from rulelang.blocks.simulate.rings import Rings, long_lines
 from rulelang.blocks.simulate.sampler import Sampler, example_of, stored
 from rulelang.blocks.simulate.stepping import SteppedRun
 from rulelang.blocks.simulate.wiring import Signal, elements
-from rulelang.errors import ModelError
+from rulelang.errors import ModelError, error_at
 from rulelang.ir.declarations import Definition, Evaluator, Symbol
 from rulelang.ir.edits import Arrays, Edit, Rewriting
 from rulelang.ir.types import NUMBER, VECTOR, BadValue, Type
@@ -41,7 +41,7 @@ from rulelang.stdlib.graph import (
 )
 from rulelang.stdlib.graph.arrays import Choice, buffered, view
 from rulelang.stdlib.graph.nodes import active_graph
-from rulelang.support.source import Diagnostic, Span
+from rulelang.support.source import Span
 from rulelang.syntax import tree
 
 MOST_UNASKED = 10_000_000  # numbers in the signals of all cases. With more, the cases run again if one is read.
@@ -271,4 +271,4 @@ class SimulateDefinition(Definition, Rewriting):
         where = f" in {drawn.named(case)}" if drawn else ""
         message = f"`{self.name.text}` stops at t = {time:.7g}{where}: {fault.message[0].lower()}{fault.message[1:]}."
         hint = _TOO_FAST if fault in (too_fast(fault.name), TOO_BUSY) else _NO_RULE if fault.kind == "no_rule" else ""
-        return ModelError(Diagnostic(self.places.get(fault.name, self.name.span), message, hint))
+        return error_at(self.places.get(fault.name, self.name.span), message, hint)

@@ -13,7 +13,7 @@ from rulelang.blocks.simulate.plan import SimulationPlan
 from rulelang.blocks.simulate.wiring import TIME, Signal, elements, spelled
 from rulelang.blocks.system.moment import Moment
 from rulelang.blocks.system.value import SystemBlock
-from rulelang.errors import ModelError
+from rulelang.errors import error_at
 from rulelang.ir import accepts
 from rulelang.ir import expressions as ir
 from rulelang.ir.declarations import Evaluator
@@ -49,7 +49,6 @@ from rulelang.stdlib.graph import (
 )
 from rulelang.stdlib.graph.arrays import Choice, as_numpy, mapped
 from rulelang.stdlib.limits import MOST_CONTINUOUS, MOST_LINEARISED, SPARE_PIECES
-from rulelang.support.source import Diagnostic
 
 MOST_RECORDED = 100  # elements in a vector of the simulation's own; a longer one is a table to look things up in
 
@@ -244,7 +243,7 @@ class Sampler:
         with inside_system():
             value = self.evaluator.evaluate(expression, values)
         if (number := accepts.NUMBER.convert(value)) is None:
-            raise ModelError(Diagnostic(expression.span, f"This must be a number, but is {accepts.described(value)}."))
+            raise error_at(expression.span, f"This must be a number, but is {accepts.described(value)}.")
         return number
 
     def _watched(self, values: Mapping[str, Any]) -> Vector:

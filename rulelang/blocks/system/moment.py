@@ -14,7 +14,7 @@ from rulelang.blocks.system.parts import StatefulCall
 from rulelang.blocks.system.plan import Interval
 from rulelang.blocks.system.timers import ONE_TRUTH, Timer
 from rulelang.blocks.system.transfer import Transfer
-from rulelang.errors import ModelError
+from rulelang.errors import error_at
 from rulelang.ir import accepts
 from rulelang.ir import expressions as ir
 from rulelang.ir.blocks import Port, gathered, ports_of, spread
@@ -41,7 +41,6 @@ from rulelang.stdlib.graph import (
 from rulelang.stdlib.graph.arrays import Choice, as_numpy, mapped
 from rulelang.stdlib.graph.naming import note_name
 from rulelang.stdlib.rules.rule_list import first_of
-from rulelang.support.source import Diagnostic
 from rulelang.support.wording import listing, number_text
 
 Tap: TypeAlias = Callable[[float, Number], Number]
@@ -219,7 +218,7 @@ class Moment:
     def fixed(self, expression: ir.Expression) -> Any:
         if not self.is_fixed(expression):
             message = "The numbers of a transfer function may use params and constants, but no input or state."
-            raise ModelError(Diagnostic(expression.span, message, "Multiply its input or its result instead."))
+            raise error_at(expression.span, message, "Multiply its input or its result instead.")
         return _fitted(self.evaluate(expression), accepts.NUMBER, "A number of a transfer function", expression)
 
     def _input(self, part: StatefulCall) -> Number:
@@ -252,7 +251,7 @@ class Moment:
         value, start = self.evaluate(expression), self._system.starts[name]
         if np.shape(value) != np.shape(start):
             message = f"This is {accepts.described(value)}, but the state `{name}` is {accepts.described(start)}."
-            raise ModelError(Diagnostic(expression.span, message))
+            raise error_at(expression.span, message)
         return self.numbers(name, value, f"The change of `{name}`", expression)
 
     def _change(self, name: str) -> list[Number]:

@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 from rulelang.blocks.system.plan import SystemType
 from rulelang.blocks.system.timers import Timer
 from rulelang.blocks.system.transfer import Transfer
-from rulelang.errors import ModelError
+from rulelang.errors import error_at
 from rulelang.ir import expressions as ir
 from rulelang.ir.arguments import match_arguments
 from rulelang.ir.blocks import CallableBlock
 from rulelang.ir.declarations import Evaluator
 from rulelang.stdlib.control.signals import whole_steps
-from rulelang.support.source import Diagnostic
 
 
 @dataclass(frozen=True)
@@ -55,9 +54,9 @@ class Parts(dict[str, StatefulCall]):
         if is_optional and not isinstance(block, Timer):  # A timer runs at every step, wherever it is written.
             message = f"`{block.name}` has state, so it must run at every step, but a condition may skip this call."
             hint = f"Give it a line of its own, `NAME = {expression.text}`, and use that name here."
-            raise ModelError(Diagnostic(expression.span, message, hint))
+            raise error_at(expression.span, message, hint)
         if self._period is None and not (isinstance(block, Transfer) or getattr(block, "is_continuous", False)):
             message = f"`{block.name}` keeps its state from step to step, so a system that calls it needs a `period`."
-            raise ModelError(Diagnostic(expression.span, message))
+            raise error_at(expression.span, message)
         self[name := f"\n{len(self)}"] = StatefulCall(block, arguments_of(expression), expression.text, every)
         return ir.Local(expression.type, expression.span, name)

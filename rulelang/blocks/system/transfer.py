@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from rulelang.blocks.system.plan import SystemType
 from rulelang.check.scope import Scope
-from rulelang.errors import ModelError
+from rulelang.errors import ModelError, error_at
 from rulelang.ir import accepts
 from rulelang.ir import expressions as ir
 from rulelang.ir.arguments import match_arguments
@@ -21,7 +21,7 @@ from rulelang.stdlib.control.history import DeadTime
 from rulelang.stdlib.control.transfer import Ratio, Sampled, StateSpace
 from rulelang.stdlib.graph import Fault, Node, Number, Truth, divide, equal, fold, is_finite, maximum, negation, refuse
 from rulelang.stdlib.limits import MOST_ORDER, MOST_STATES
-from rulelang.support.source import Diagnostic, Span
+from rulelang.support.source import Span
 from rulelang.syntax import tree
 
 Numbers: TypeAlias = Callable[[ir.Expression], Any]  # gives the value of a part that has no `s` in it
@@ -134,7 +134,7 @@ def _check(call: tree.Call, scope: Scope) -> ir.Expression:
 
 
 def _at(span: Span, message: str, hint: str = "") -> ModelError:
-    return ModelError(Diagnostic(span, message, hint))
+    return error_at(span, message, hint)
 
 
 def _ratio(formula: ir.Expression, numbers: Numbers, exponent: Callable[[ir.Expression], int]) -> Ratio:

@@ -14,7 +14,7 @@ from rulelang.blocks.system.explanation import Step, system_reasons
 from rulelang.blocks.system.moment import Moment, Tap
 from rulelang.blocks.system.plan import SystemPlan
 from rulelang.blocks.system.transfer import Realisation, Transfer
-from rulelang.errors import ModelError
+from rulelang.errors import error_at
 from rulelang.ir import expressions as ir
 from rulelang.ir.blocks import CallableBlock, Domain, Port, gathered
 from rulelang.ir.declarations import Evaluator, Symbol
@@ -35,7 +35,6 @@ from rulelang.stdlib.graph import (
 )
 from rulelang.stdlib.graph.arrays import Choice
 from rulelang.stdlib.limits import MOST_STATES
-from rulelang.support.source import Diagnostic
 from rulelang.support.wording import counted, listing, number_text
 
 MOST_CORNERS = 256
@@ -56,7 +55,7 @@ class SystemBlock(Assembly):
                 moment.require(claim, is_fixed=True)
         for name, state in self.definition.states.items():
             if not moment.is_fixed(state.initial):
-                raise ModelError(Diagnostic(state.initial.span, f"The first value of `{name}` can't use a state."))
+                raise error_at(state.initial.span, f"The first value of `{name}` can't use a state.")
             self.starts[name] = start = moment.evaluate(state.initial)
             self._verify_room(np.size(start))
             numbers = moment.numbers(name, start, f"The state `{name}`", state.initial)
@@ -68,7 +67,7 @@ class SystemBlock(Assembly):
                 or not all(np.isfinite(each) and low <= each <= high for each in known)
             ):
                 message = f"`{name}` must start as a finite number within its range, or as a vector of such."
-                raise ModelError(Diagnostic(state.initial.span, message))
+                raise error_at(state.initial.span, message)
             self._append(name, numbers, [name] * len(numbers))
         for name, part in self.parts.items():
             if isinstance(part.block, Transfer):

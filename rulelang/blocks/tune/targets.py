@@ -14,10 +14,10 @@ from rulelang.blocks.system.definition import SystemDefinition
 from rulelang.blocks.tune.coefficients import Coefficients
 from rulelang.blocks.tune.parts import AdjustedParam, Adjustment, Conclusions, NetworkWeights, Terms, Weights
 from rulelang.check.scope import Scope
-from rulelang.errors import ModelError
+from rulelang.errors import error_at
 from rulelang.ir import expressions as ir
 from rulelang.ir.declarations import Evaluator, Module, Symbol
-from rulelang.support.source import Diagnostic, Span
+from rulelang.support.source import Span
 from rulelang.support.wording import suggestion
 from rulelang.syntax import tree
 
@@ -48,7 +48,7 @@ class Target:
         extent = block.definition.params[name].range
         if not (extent and math.isfinite(extent[1] - extent[0])):
             hint = f"Write `param {name} = VALUE in LOW..HIGH`."
-            raise ModelError(Diagnostic(self.span, f"`{name}` needs a finite range to be adjusted in.", hint))
+            raise error_at(self.span, f"`{name}` needs a finite range to be adjusted in.", hint)
         return [
             AdjustedParam(self.symbol, name, place, float(x), *extent)
             for place, x in np.ndenumerate(block.params[name])
@@ -62,7 +62,7 @@ def parts_of(targets: Sequence[Target], evaluator: Evaluator, symmetric: bool) -
         own = target.parts(evaluator.value(target.symbol), symmetric)
         if not any(each.genes for each in own):
             hint = f"A corner on an end of the range stays there. Also, {UNMOVED}."
-            raise ModelError(Diagnostic(target.span, f"Nothing in `{target.span.text}` is free to change.", hint))
+            raise error_at(target.span, f"Nothing in `{target.span.text}` is free to change.", hint)
         parts |= {(each.symbol, each.name): each for each in own}
     return sorted(parts.values(), key=lambda each: (not isinstance(each, AdjustedParam), isinstance(each, Conclusions)))
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rulelang.errors import Error, ModelError
+from rulelang.errors import Error, ModelError, error_at
 from rulelang.ir import accepts
 from rulelang.ir import expressions as ir
 from rulelang.ir.accepts import converted, described
@@ -30,7 +30,7 @@ from rulelang.runtime.interpreter.sizes import Holdings
 from rulelang.stdlib.graph import Node, Refused, is_tracing, negate, negation, only_if, untraced
 from rulelang.stdlib.graph.arrays import elementwise
 from rulelang.support.progress import working
-from rulelang.support.source import Diagnostic, Span
+from rulelang.support.source import Span
 
 Names = Mapping[str, Any]
 
@@ -196,4 +196,4 @@ class Interpreter:
 
 
 def _at(span: Span, message: str, hint: str = "") -> ModelError:
-    return ModelError(Diagnostic(span, message, hint))
+    return error_at(span, message, hint)
