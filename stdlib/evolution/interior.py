@@ -17,6 +17,7 @@ MOST_STEPS = 80
 INSIDE = 0.1  # how far from its bounds a gene starts, as a share of its range
 REACH = 0.995  # the share of the way to 0 that a slack or a multiplier may go in one step
 SETTLED = 1e-13  # the duality gap, and the misses, at which it ends: as a share of the terms that make them
+UNPUSHED = 3e-6  # A gene ends this near to a bound on which it belongs, if nothing pushes it there.
 NUDGE, LEAST_NUDGE = 1e-7, 1e-11  # for differences of slopes: as a share of the way to a bound, and of the range
 
 
@@ -31,20 +32,15 @@ class Interior(Sqp):
         super().__init__(genome, slopes, constraints, is_convex=True)
         self.first_steps += MOST_STEPS
 
-    def _solve(self, start: Array) -> tuple[list[Array], bool, bool]:
-        """It nears a bound only slowly if nothing pushes a gene against it, so the bound itself is tried too."""
-        [point], *ending = super()._solve(start)
-        rounded = self._on_bounds(point, math.sqrt(100 * SETTLED))
-        return [point] if (rounded == point).all() else [point, self._corrected(rounded)], ending[0], ending[1]
-
-    def _minimum(self, start: Array) -> tuple[Array, bool]:
+    def _minima(self, start: Array) -> tuple[list[Array], bool]:
         point, is_settled = start, False
         with suppress(Spent, np.linalg.LinAlgError):
             point = self._newton(np.clip((start - self.low) / self.span, INSIDE, 1 - INSIDE))
             is_settled = self._is_least(point, *self._at(point))
         if is_settled or len(start) > MOST_GENES or self._left < 2:
-            return point, is_settled or self._left > 1
-        return super()._minimum(start)
+            return [self._on_bounds(point), self._on_bounds(point, UNPUSHED)], is_settled or self._left > 1
+        others, is_finished = super()._minima(start)
+        return [*others, point], is_finished
 
     def _newton(self, shares: Array) -> Array:
         is_equality, is_limit, point = self._is_equality, ~self._is_equality, self.low + shares * self.span
@@ -68,7 +64,7 @@ class Interior(Sqp):
             if not np.isfinite(step).all():
                 break
             point = np.clip(point + step * self.span, self.low, self.high)
-        return point
+        return np.asarray(point)
 
     def _hessian(self, point: Array, multipliers: Array) -> Array:
         """Of the Lagrangian."""
@@ -76,7 +72,9 @@ class Interior(Sqp):
         weights[0] = 1.0
         below, above = point - self.low, self.high - point
         nudges = np.copysign(np.maximum(NUDGE * np.minimum(below, above), LEAST_NUDGE * self.span), above - below)
-        return self.slopes.hessian(self._row, weights, self.columns, nudges) * np.outer(self.span, self.span)
+        return np.asarray(
+            self.slopes.hessian(self._row, weights, self.columns, nudges) * np.outer(self.span, self.span)
+        )
 
 
 class _Iterate(NamedTuple):

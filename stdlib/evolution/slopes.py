@@ -116,7 +116,7 @@ class Curvatures(Slopes):
         rows[range(len(columns)), columns] = moved
         gradients = self._kernel.matrix(rows)[:, columns]
         changes = (gradients[:-1] - gradients[-1]) / (moved - point[columns])[:, None]
-        return np.asarray(changes + changes.T) / 2
+        return np.asarray((changes + changes.T) / 2)
 
 
 def _gathered(parts: Sequence[Number], like: Sequence[Number]) -> Buffer:

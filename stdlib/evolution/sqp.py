@@ -82,11 +82,11 @@ class Sqp(Solver):
             return [start], True, False
         kept = min(MOST_CORRECTIONS, self._left // 3)
         self._left -= kept
-        point, is_finished = self._minimum(start)
+        points, is_finished = self._minima(start)
         self._left += kept
-        return [self._corrected(self._on_bounds(point))], is_finished, False
+        return [self._corrected(each) for each in points], is_finished, False
 
-    def _minimum(self, start: Array) -> tuple[Array, bool]:
+    def _minima(self, start: Array) -> tuple[list[Array], bool]:
         """SLSQP's tests and first steps presume numbers near 1, so the genes and all values are scaled to that."""
         from scipy.optimize import minimize
 
@@ -120,8 +120,8 @@ class Sqp(Solver):
                 options={"ftol": 1e-13, "maxiter": self._left},
             )
         except Spent:
-            return reached[-1] if np.isfinite(reached[-1]).all() else start, False
-        return point(found.x) if np.isfinite(found.x).all() else start, True
+            return [self._on_bounds(reached[-1] if np.isfinite(reached[-1]).all() else start)], False
+        return [self._on_bounds(point(found.x) if np.isfinite(found.x).all() else start)], True
 
     def _corrected(self, point: Array) -> Array:
         """SLSQP ends to either side of a limit. Newton's method takes it inside by more than rounding can undo."""

@@ -51,7 +51,8 @@ def _solved(columns: Any, rows: Any, is_whole: Any, options: dict[str, float]) -
     """The columns have costs and two bounds. The rows have two bounds, and then the arrays of a matrix by rows."""
     from highspy import Highs, HighsModelStatus, MatrixFormat, ObjSense
 
-    solver, sizes = Highs(), (len(columns[0]), len(rows[0]), len(rows[-1]))
+    solver: Any = Highs()  # type: ignore[no-untyped-call]
+    sizes = len(columns[0]), len(rows[0]), len(rows[-1])
     for name, value in {"output_flag": False, "mip_rel_gap": 0.0, **options}.items():
         solver.setOptionValue(name, value)
     solver.passModel(*sizes, MatrixFormat.kRowwise, ObjSense.kMinimize, 0.0, *columns, *rows, is_whole)

@@ -151,7 +151,7 @@ class Reader:
     def _apply(self, operation: Operation[Any], *operands: Any) -> Any:
         if operation is graph.select and _is_known(operands[0]):
             return operands[1 if operands[0] else 2]
-        unknown = [each for each in operands if isinstance(each, _UNKNOWN)]
+        unknown: list[Any] = [each for each in operands if isinstance(each, _UNKNOWN)]
         if not unknown:
             return operation.compute(*operands)[()]
         if operation in (graph.conjunction, graph.disjunction) and len(unknown) == 1:
