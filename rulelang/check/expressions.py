@@ -256,7 +256,7 @@ def _call(call: tree.Call, scope: Scope) -> ir.Expression:
     with scope.reporting(call.span):
         if signature.has_state and not scope.owns_state:
             raise homeless_state(called)
-        if names == (None,) and arguments[0].type.name == "table" and signature.takes_table:
+        if names == (None,) and arguments[0].type.name == "table" and signature.columns is not None:
             return ir.Call(
                 _on_table(called, signature, arguments[0], scope), call.span, names, operands=(function, *arguments)
             )
@@ -282,11 +282,12 @@ def _on_table(called: str, signature: Signature, table: ir.Expression, scope: Sc
     """The type of a block's answers to the columns that are named as its inputs."""
     known = scope.probe(table, TABLE)  # It may keep ignored columns, which its type does not show.
     columns = [*table.type.members, *(each.name for each in (known.aside if known else ()))]
-    if lacking := [each.name for each in signature.parameters if each.name not in columns]:
+    if lacking := [name for name in signature.columns or () if name not in columns]:
         message = f"`{table.text}` has no column {listing(lacking, 'or')}, which `{called}` needs."
         raise BadValue(message, suggestion(lacking[0], columns, "It has"))
     result = signature.result
-    return result if isinstance(result, Type) else result([VECTOR] * len(signature.parameters))
+    given = [VECTOR if each.name in (signature.columns or ()) else MATRIX for each in signature.parameters]
+    return result if isinstance(result, Type) else result(given)
 
 
 def _path(written: tree.Expression, scope: Scope) -> ir.Expression:

@@ -265,7 +265,7 @@ def callable_type(name: str, inputs: Sequence[Port], outputs: Sequence[Port], me
         )
         for name, port in taken.items()
     )
-    return Type(name, members, Signature(parameters, result, takes_table=True))
+    return Type(name, members, Signature(parameters, result, columns=tuple(port.name for port in inputs)))
 
 
 def _type_of(port: Port) -> Type:

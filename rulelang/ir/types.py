@@ -86,7 +86,7 @@ class Signature:
     result: Type | Callable[[Sequence[Type]], Type]
     is_variadic: bool = False  # The last parameter that needs no name takes any further arguments.
     positional: int | None = None  # if set, parameters after this many are given only by name
-    takes_table: bool = field(default=False, kw_only=True)  # in place of a column for each parameter
+    columns: tuple[str, ...] | None = field(default=None, kw_only=True)  # A table with these will do as the arguments.
     has_state: bool = False  # so only a system, which can keep that, may call it
 
     def usage(self, name: str) -> str:

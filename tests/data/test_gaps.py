@@ -31,6 +31,7 @@ def column(formula, rows=ROWS):
         ("x - x[3]", [-30, -20, nan, 0, 10]),
         ("x + linspace(0, 4, len(x))", [10, 21, nan, 43, 54]),
         ("cumsum(x)", [10, 30, nan, 70, 120]),
+        ("cummax(-abs(x - 35))", [-25, -15, nan, -5, -5]),
         ("y + mean(x)", [nan, 31, 32, 33, 34]),
         ("y + argmax(x)", [nan, 5, 6, 7, 8]),
         ('y + mean(x[c == "a"])', [nan, 26, 27, 28, 29]),

@@ -314,3 +314,9 @@ def test_a_tree_writes_dates_as_dates(tmp_path):
     saved = rulelang.load(tmp_path / "m.model")
     assert list(saved["m"](frame)) == list(frame.y)
     assert "IF day <= 2024-01-10 THEN" in saved.evaluate("m.rules")
+
+
+def test_a_table_needs_only_the_raw_columns():
+    text = "data d { target: y; column c = a - b; ignore: a, b }\ndata fresh {}\nknn near { learn: d; k: 1 }"
+    tables = {"d": {"a": [1.5, 5, 9], "b": [1, 2, 3], "y": [10.5, 20, 30]}, "fresh": {"a": [16, 3], "b": [10, 2.5]}}
+    assert rulelang.loads(text, data=tables).evaluate("near(fresh)").tolist() == [30, 10.5]

@@ -120,6 +120,14 @@ const columns = [d.mixed, d.root, d.order]
     np.testing.assert_allclose(rulelang.load(tmp_path / "m.model")["columns"], expected)
 
 
+def test_a_table_gives_a_vector_in_a_column_for_each_element():
+    text = "system s { input x[2]; input k; output y = k * (x[0] - x[1]) }\ndata d {}"
+    rows = {"x[1]": [3, 1, 0], "k": [1, 10, 2], "x[0]": [1, 5, 4]}
+    assert rulelang.loads(text, data={"d": rows}).evaluate("s(d)[:2]").tolist() == [-2, 40]
+    with pytest.raises(rulelang.ModelError, match=r"no column `x\[0\]` or `x\[1\]`"):
+        rulelang.loads(text, data={"d": {"x": [1, 2], "k": [3, 4]}}).evaluate("s(d)")
+
+
 def test_the_shell(tmp_path):
     assert (
         command(tmp_path, MIXER, "run", "x=[1,2,3]", "bias=0", "--set", "gains=[2,2,2]")

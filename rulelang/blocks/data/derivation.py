@@ -74,7 +74,8 @@ class Derivation:
         members = dict(own.members)
         if (shares := members.get("probabilities")) and shares.signature:
             members["probabilities"] = self.type(shares, features)
-        return replace(own, members=members, signature=replace(own.signature, parameters=taking.parameters))
+        signature = replace(own.signature, parameters=taking.parameters, columns=taking.columns)
+        return replace(own, members=members, signature=signature)
 
     def ahead_of(self, block: B) -> B:
         """A twin of any kind of block, which takes raw columns. It keeps its class, and so its members."""

@@ -53,7 +53,7 @@ def call_compiled(block: Block, arguments: Sequence[Any]) -> Any:
 def call_on_table(block: CallableBlock, table: Table, call: Callable[[CallableBlock, Sequence[Any]], Any]) -> Any:
     """The columns are matched by name. A state starts anew with each group."""
     names = {each.name for each in table.readable}
-    if lacking := [name for name in grouped(block.input_ports) if name not in names]:
+    if lacking := [port.name for port in block.input_ports if port.name not in names]:
         raise BadValue(f"This table has no column {listing(lacking, 'or')}, which `{block.name}` needs.")
     by_name, core = {each.name: each for each in table.readable}, block.core
     for port in block.input_ports:
@@ -70,7 +70,8 @@ def call_on_table(block: CallableBlock, table: Table, call: Callable[[CallableBl
     starts = [0, *np.flatnonzero(fresh_starts(table) & bool(core.initial_state)).tolist()]
     if len(starts) > 1 and is_tracing():
         raise TracingError(f"`{block.name}` starts anew with each group")
-    parts = [call(core, [vector_of(each.take(slice(a, b))) for each in columns]) for a, b in pairwise([*starts, None])]
+    stretches = ([vector_of(each.take(slice(a, b))) for each in columns] for a, b in pairwise([*starts, None]))
+    parts = [call(core, list(gathered(core.input_ports, each).values())) for each in stretches]
     if len(parts) > 1 and isinstance(parts[0], Record):
         return Record({name: np.concatenate([each.member(name) for each in parts]) for name in parts[0].members()})
     return np.concatenate(parts) if len(parts) > 1 else parts[0]

@@ -30,7 +30,6 @@ from rulelang.runtime.interpreter.sizes import Holdings
 from rulelang.stdlib.graph import Node, Refused, is_tracing, negate, negation, only_if, untraced
 from rulelang.stdlib.graph.arrays import elementwise
 from rulelang.support.progress import working
-from rulelang.support.source import Span
 
 Names = Mapping[str, Any]
 
@@ -69,7 +68,7 @@ class Interpreter:
             return self._evaluate(expression, names or {})
         except RecursionError:
             hint = "A function can't call itself, and about 100 things may each wait for the next."
-            raise _at(expression.span, "The calls here go too deep.", hint) from None
+            raise error_at(expression.span, "The calls here go too deep.", hint) from None
 
     def _evaluate(self, expression: ir.Expression, names: Names) -> Any:
         try:
@@ -92,15 +91,15 @@ class Interpreter:
                 self._holdings.add(result)
             return result
         except BadValue as mistake:
-            raise _at(expression.span, mistake.message, mistake.hint) from mistake
+            raise error_at(expression.span, mistake.message, mistake.hint) from mistake
         except MemoryError:
-            raise _at(expression.span, "There is not enough memory for this.") from None
+            raise error_at(expression.span, "There is not enough memory for this.") from None
         except ModelError:
             raise
         except Error as error:
-            raise _at(expression.span, str(error)) from error
+            raise error_at(expression.span, str(error)) from error
         except Refused as refusal:
-            raise _at(expression.span, f"{refusal}.") from refusal
+            raise error_at(expression.span, f"{refusal}.") from refusal
 
     def _operate(self, expression: ir.Expression, values: list[Any]) -> Any:
         match expression:
@@ -193,7 +192,3 @@ class Interpreter:
         if function not in self._compiled:
             self._compiled[function] = Block(function, self.options.engine, is_occasional=True)
         return call_compiled(self._compiled[function], arguments)
-
-
-def _at(span: Span, message: str, hint: str = "") -> ModelError:
-    return error_at(span, message, hint)

@@ -22,6 +22,7 @@ from rulelang.stdlib.data.labels import NO_LABEL
 from rulelang.stdlib.data.windows import WINDOWS
 
 _SKIPPING = {"sum", "product", "mean", "std", "median", "norm", "min", "max", "all", "any", "first", "last"}
+_RUNNING = {"cumsum": 0.0, "cummax": -np.inf}  # These go on past a gap, as if it held this number.
 _REARRANGING = {
     "concat",
     "diff",
@@ -86,8 +87,8 @@ class GapInterpreter(Interpreter):
             return self.call(function, [_filled(values[0])[~gaps]], names) if not gaps.all() else np.nan
         if name in ("argmin", "argmax") and is_one_vector and not gaps.all():
             return float(np.flatnonzero(~gaps)[int(self.call(function, [_filled(values[0])[~gaps]], names))])
-        if name == "cumsum" and is_one_vector and values[0].dtype.kind == "f":
-            return _blanked(self.call(function, [np.where(gaps, 0.0, values[0])], names), gaps)
+        if name in _RUNNING and is_one_vector and values[0].dtype.kind == "f":
+            return _blanked(self.call(function, [np.where(gaps, _RUNNING[name], values[0])], names), gaps)
         if name == "solve" and (gaps := _any_gap(values)).ndim:  # A missing row has no root to look for.
             complete = [
                 np.broadcast_to(_bare(each), gaps.shape)[~gaps] if isinstance(each, np.ndarray) else each
