@@ -53,7 +53,7 @@ def test_each_operation(name):
 
 
 @pytest.mark.parametrize("seed", sorted(set(range(30)) - {17}))  # That one takes a remainder by 5e-324.
-def test_random_programs_with_loops_and_buffers(seed):
+def test_random_programs_with_loops_and_buffers(seed, as_drafts):
     function, engine = formula(seed, rounded=seed % 2), ["native", "numpy", "numpy"][seed % 3]
     points = np.random.default_rng(seed).uniform(-3, 7, (INPUTS, 40))
     values = run(function, points)

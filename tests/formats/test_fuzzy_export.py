@@ -105,9 +105,9 @@ PARTIAL = system("output z in 0..10 { one = 1; two = 2 }", *BOTH, "if a is any t
 def test_fuzzylite_keeps_the_meaning(case, target):
     messages = export(CASES[case], target)
     rows = INSIDE if "answers differ" in messages else INSIDE + OUTSIDE
-    assert ours(TARGETS[target][0], rows) == pytest.approx(ours("in.model", rows), abs=1e-6)
-    sampling = 0.01 if case == "hedged conclusions" else 1e-5
-    assert fuzzylite(TARGETS[target][0], rows) == pytest.approx(ours("in.model", rows), abs=sampling)
+    expected, sampling = ours("in.model", rows), 0.01 if case == "hedged conclusions" else 1e-5
+    assert ours(TARGETS[target][0], rows) == pytest.approx(expected, abs=1e-6)
+    assert fuzzylite(TARGETS[target][0], rows) == pytest.approx(expected, abs=sampling)
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -18,14 +18,10 @@ from rulelang.stdlib.graph.nodes import Loop
 from rulelang.stdlib.graph.rewrite import Subgraph
 from rulelang.stdlib.graph.splines import Spline
 
+pytestmark = pytest.mark.usefixtures("as_drafts")
+
 STRAIGHT = ["triangle", "trapezoid", "rectangle", "ramp", "points", "binary"]
 RANGES = [(0.0, 10.0), (-1.0, 1.0), (1e6, 1e6 + 1), (-3e-4, 5e-4), (-500.0, -20.0)]
-
-
-@pytest.fixture(autouse=True)
-def as_drafts(monkeypatch):
-    """Each program here runs a few rows once, which would never repay optimizing it."""
-    monkeypatch.setattr("rulelang.backends.llvm.kernel.LIKELY_BATCHES", 0)
 
 
 def random_shape(random, name, centre, width):
