@@ -1,6 +1,6 @@
 """Loops, arrays read at a run-time index, and faults."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -96,6 +96,14 @@ def when(condition: Truth, action: Callable[[], Sequence[Any] | None], *otherwis
     return loop(1, lambda *_: action() or (), otherwise, lambda *_: condition)
 
 
+def rarely(condition: Truth, action: Callable[[], Sequence[Any]], *otherwise: Any) -> tuple[Any, ...]:
+    """As `when`, for a branch that is seldom taken and slow to compile. A hopeful trace leaves it out."""
+    if not active_graph().is_hopeful:
+        return when(condition, action, *otherwise)
+    refuse(condition, UNTRACED)
+    return otherwise
+
+
 def repeat(count: int, action: Callable[[Number], object], most_unrolled: int) -> None:
     """`action(index)` for each index, written out if they are few."""
     if count > most_unrolled:
@@ -103,6 +111,25 @@ def repeat(count: int, action: Callable[[Number], object], most_unrolled: int) -
     else:
         for index in range(count):
             action(index)
+
+
+def hoisted(make: Callable[..., T], *arguments: Hashable, needs: Iterable[Number]) -> T:
+    """`make(*arguments)`, traced once, and outside every loop that leaves all the numbers which it `needs` as they are.
+
+    Single operations move out by themselves. This is for loops and the buffers that they fill. Its faults don't count.
+    """
+    graph = active_graph()
+    if (key := (make, *arguments)) not in graph.hoisted:
+        inner = graph.region
+        regions = (each.region for each in needs if isinstance(each, Node))
+        status, graph.region = graph.status, max(regions, key=lambda region: region.depth, default=graph.root)
+        try:
+            graph.status = 0.0
+            graph.hoisted[key] = make(*arguments)
+        finally:
+            graph.region, graph.status = inner, status
+    result: T = graph.hoisted[key]
+    return result
 
 
 def _place(index: float, size: int) -> int:

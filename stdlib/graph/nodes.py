@@ -252,6 +252,7 @@ class Graph:
         self.root = self.region = Region()
         self.faults: dict[Fault, int] = {}
         self.guard: Truth = True
+        self.hoisted: dict[object, Any] = {}
         self._status: Number = 0.0
         self._refusals: list[tuple[Truth, float]] = []  # since `_status`, each with its code
         self._size = 0

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from rulelang.stdlib.fuzzy.defuzzify.output import Mass, OutputSet
-from rulelang.stdlib.graph import Number, Truth, divide, maximum, minimum, select, sqrt
+from rulelang.stdlib.fuzzy.precision import by_precision
+from rulelang.stdlib.graph import Number, Truth, divide, loop, maximum, minimum, select, sqrt
 
 State: TypeAlias = Sequence[Number]
 
@@ -72,3 +73,29 @@ class Walk(ABC):
         first = divide(piece.first * width, piece.area)  # as a multiple of the mean degree
         root = sqrt(maximum(0.0, first * first + 4 * (1 - first) * share))
         return piece.start + width * minimum(divide(2 * share, first + root), 1.0)
+
+
+def curved_bisector(
+    output: OutputSet,
+    area: Number,
+    tolerance: float,
+    reaching: Callable[[Number, Number], Number],
+    degree: Callable[[Number], Number],
+) -> tuple[Number, Truth]:
+    """For a set whose areas are known only to `tolerance`. `reaching` is as in `Walk`."""
+    slack = area * (output.tie + by_precision(20, 2) * tolerance)
+    if not any(shape.has_tails for shape in output.shapes):
+        return reaching(area / 2, slack), area > 0
+
+    # Between two equal humps the tails hold less area than rounding does. The answer is then halfway between
+    # the places with a little less and a little more than half, unless there is a true gap.
+    def find(turn: Number, *found: Number) -> State:
+        shift = select(turn < 2, (2 * turn - 1) * by_precision(100, 4) * slack, 0.0)
+        return *found[1:], reaching(area / 2 + shift, select(turn < 2, 0.0, slack))
+
+    def is_open(turn: Number, before: Number, after: Number) -> Truth:
+        return (turn < 2) | (degree((before + after) / 2) <= 0)
+
+    before, after = loop(3, find, (0.0, 0.0), is_open)
+    middle = (before + after) / 2
+    return select((before <= after) & (degree(middle) > 0), middle, after), area > 0

@@ -7,7 +7,7 @@ import numpy as np
 
 from rulelang.stdlib.fuzzy.defuzzify.aggregate import Aggregate
 from rulelang.stdlib.fuzzy.defuzzify.output import Mass, OutputSet, just_inside
-from rulelang.stdlib.fuzzy.defuzzify.pieces import Piece, State, Visit, Walk, add_piece
+from rulelang.stdlib.fuzzy.defuzzify.pieces import Piece, State, Visit, Walk, add_piece, curved_bisector
 from rulelang.stdlib.fuzzy.precision import by_precision
 from rulelang.stdlib.fuzzy.shapes import Shape
 from rulelang.stdlib.fuzzy.shapes.base import edge
@@ -137,23 +137,7 @@ class Quadrature(Walk):
     def bisector(self) -> tuple[Number, Truth]:
         if self.output.is_straight:
             return super().bisector()
-        area = self.mass().area
-        slack = area * (self.output.tie + by_precision(20, 2) * self._tolerance)
-        if not any(shape.has_tails for shape in self.output.shapes):
-            return self.reaching(area / 2, slack), area > 0
-
-        # Between two equal humps the tails hold less area than rounding does. The answer is then halfway between
-        # the places with a little less and a little more than half, unless there is a true gap.
-        def find(turn: Number, *found: Number) -> State:
-            shift = select(turn < 2, (2 * turn - 1) * by_precision(100, 4) * slack, 0.0)
-            return *found[1:], self.reaching(area / 2 + shift, select(turn < 2, 0.0, slack))
-
-        def is_open(turn: Number, before: Number, after: Number) -> Truth:
-            return (turn < 2) | (self._set.degree((before + after) / 2) <= 0)
-
-        before, after = loop(3, find, (0.0, 0.0), is_open)
-        middle = (before + after) / 2
-        return select((before <= after) & (self._set.degree(middle) > 0), middle, after), area > 0
+        return curved_bisector(self.output, self.mass().area, self._tolerance, self.reaching, self._set.degree)
 
     def within(self, piece: Piece, area: Number) -> Number:
         if self.output.is_straight:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, fields, replace
 from itertools import pairwise
 from typing import Any, ClassVar, Self, TypeAlias
 
-from rulelang.stdlib.graph import Number, Truth, fold, is_finite, is_traced, loop, select
+from rulelang.stdlib.fuzzy.precision import by_precision
+from rulelang.stdlib.graph import Number, Truth, divide, equal, fold, is_finite, is_traced, log, loop, negation, select
 
 Interval: TypeAlias = tuple[float, float]
 Requirements: TypeAlias = Iterator[tuple[Truth, str]]
@@ -62,6 +63,23 @@ class Shape(ABC):
     def inverse(self, degree: Number) -> Number:
         """Where a monotonic shape has this degree."""
         raise ValueError(f"{self} is not monotonic")
+
+    def place_of(self, degree: Number, start: Number, end: Number) -> Number:
+        """Where it has this degree, between two places that have no joint between them. Call it inside `trace`.
+
+        If it has that degree nowhere there, the answer means nothing.
+        """
+        if self.outline():
+            first, last = self.membership(start), self.membership(end)
+            return start + (end - start) * divide(degree - first, last - first)
+        return self.inverse(degree) if self.is_monotonic else self._searched_place(degree, start, end)
+
+    def _searched_place(self, degree: Number, start: Number, end: Number) -> Number:
+        def excess(x: Number) -> Number:
+            """A tail is nearly straight in logarithms."""
+            return log(divide(self.membership(x), degree))
+
+        return zero_between(excess, (start, excess(start)), (end, excess(end)), by_precision(2e-15, 2e-7))
 
     def shortfall(self, x: Number) -> Number:
         """1 less the degree. A curve with a flat top keeps the digits that subtracting would lose."""
@@ -163,6 +181,32 @@ def edge(holds: Callable[[Number], Truth], inside: Number, outside: Number, halv
     return inside
 
 
+def zero_between(
+    function: Callable[[Number], Number], first: tuple[Number, Number], last: tuple[Number, Number], tolerance: Number
+) -> Number:
+    """By Anderson and Björck's false position, where a function is within `tolerance` of 0.
+
+    Each end is a place and the value there, which may be infinite. If they have one sign, the answer means nothing.
+    """
+    finest = by_precision(2**-51, 2**-22) * (abs(first[0]) + abs(last[0]))
+
+    def step(_: Number, far: Number, at_far: Number, near: Number, at_near: Number, is_quick: Truth) -> list[Any]:
+        share = divide(at_near, at_near - at_far)
+        x = near + (far - near) * select(is_quick & (share > 0) & (share < 1), share, 0.5)
+        value = function(x)
+        left = divide(value, at_near)
+        is_same_side = equal(select(value > 0, 1.0, 0.0), select(at_near > 0, 1.0, 0.0))
+        at_far = select(is_same_side, at_far * select(left < 1, 1 - left, 0.5), at_near)
+        return [select(is_same_side, far, near), at_far, x, value, negation(is_quick & (abs(left) > 0.5))]
+
+    def is_open(_: Number, far: Number, at_far: Number, near: Number, at_near: Number, __: Truth) -> Truth:
+        return (at_far * at_near < 0) & (abs(at_near) > tolerance) & (abs(far - near) > finest)
+
+    is_first_nearer = abs(first[1]) < abs(last[1])
+    ends = [select(is_first_nearer, *either) for either in zip((*last, *first), (*first, *last), strict=True)]
+    return loop(200, step, [*ends, True], is_open)[2]
+
+
 def every(*conditions: Truth) -> Truth:
     result: Truth = fold(lambda a, b: a & b, conditions, True)
     return result
@@ -175,6 +219,11 @@ def finite(shape: Shape) -> tuple[Truth, str]:
 def onward(start: Number, rightward: Truth) -> tuple[Number, Number]:
     """The half of the axis on one side of `start`."""
     return select(rightward, start, -math.inf), select(rightward, math.inf, start)
+
+
+def aside(centre: Number, distance: Number, start: Number, end: Number) -> Number:
+    """The place at this distance from a centre, on the same side of it as a stretch."""
+    return centre + select(start + end < 2 * centre, -distance, distance)
 
 
 def _straight_cut(outline: Outline, level: float, holds: Callable[[float], bool]) -> list[Interval]:

@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from typing import cast
 
 from rulelang.stdlib.fuzzy.hedges import HEDGES
-from rulelang.stdlib.fuzzy.shapes.base import Requirements, Shape, edge, finite, onward
+from rulelang.stdlib.fuzzy.shapes.base import Requirements, Shape, aside, edge, finite, onward
 from rulelang.stdlib.fuzzy.shapes.straight import Ramp, one_unless_nan
-from rulelang.stdlib.graph import Number, clamp, divide, maximum, minimum, select, sin, sqrt
+from rulelang.stdlib.graph import Number, acos, clamp, divide, maximum, minimum, select, sin, sqrt, when
 
 
 def _s_curve(x: Number, start: Number, end: Number) -> Number:
@@ -92,6 +93,12 @@ class PiShape(Shape):
         )
         return [*joints, peak]
 
+    def place_of(self, degree: Number, start: Number, end: Number) -> Number:
+        middle = (start + end) / 2
+        place = select(middle < self.left_top, *(side.inverse(degree) for side in self._sides()))
+        is_on_both = (self.right_top < middle) & (middle < self.left_top)
+        return cast(Number, when(is_on_both, lambda: [self._searched_place(degree, start, end)], place)[0])
+
 
 @dataclass(frozen=True)
 class Cosine(Shape):
@@ -115,6 +122,9 @@ class Cosine(Shape):
 
     def joints(self) -> list[Number]:
         return [self.centre - self.width / 2, self.centre, self.centre + self.width / 2]
+
+    def place_of(self, degree: Number, start: Number, end: Number) -> Number:
+        return aside(self.centre, self.width * acos(sqrt(degree)) / math.pi, start, end)
 
 
 @dataclass(frozen=True)
@@ -156,3 +166,6 @@ class SemiEllipse(_Elliptic):
 
     def joints(self) -> list[Number]:
         return [self.start, self.core()[0], self.end]
+
+    def place_of(self, degree: Number, start: Number, end: Number) -> Number:
+        return aside(self.core()[0], abs(self.end - self.start) / 2 * sqrt(1 - degree * degree), start, end)

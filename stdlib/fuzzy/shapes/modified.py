@@ -51,6 +51,9 @@ class _Modified(Shape):
     def inverse(self, degree: Number) -> Number:
         return self.shape.inverse(minimum(1.0, self._undo(degree)))
 
+    def place_of(self, degree: Number, start: Number, end: Number) -> Number:
+        return self.shape.place_of(minimum(1.0, self._undo(degree)), start, end)
+
     def shifted(self, shift: Callable[[Number], Number]) -> Self:
         return replace(self, shape=self.shape.shifted(shift))
 

@@ -3,8 +3,9 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import cast
 
-from rulelang.stdlib.fuzzy.shapes.base import Interval, Requirements, Shape, edge, finite, onward
+from rulelang.stdlib.fuzzy.shapes.base import Interval, Requirements, Shape, aside, edge, finite, onward
 from rulelang.stdlib.graph import (
     Node,
     Number,
@@ -21,6 +22,7 @@ from rulelang.stdlib.graph import (
     select,
     sqrt,
     tanh,
+    when,
 )
 
 
@@ -38,6 +40,11 @@ def _gaussian_shortfall(distance: Number, sigma: Number) -> Number:
     """1 - exp(-u) is tanh(u / 2) (1 + exp(-u))."""
     deviation = distance * divide(1.0, sigma)
     return tanh(0.25 * deviation * deviation) * (1 + _gaussian(distance, sigma))
+
+
+def _deviation(degree: Number) -> Number:
+    """How many sigmas from its centre a Gaussian has this degree."""
+    return sqrt(abs(2 * log(degree)))
 
 
 def _in_widths(distance: Number, width: Number) -> Number:
@@ -85,6 +92,13 @@ class Peak(Tailed):
     def joints(self) -> list[Number]:
         return [self.centre]
 
+    @abstractmethod
+    def distance_to(self, degree: Number) -> Number:
+        """How far from the centre it has this degree."""
+
+    def place_of(self, degree: Number, start: Number, end: Number) -> Number:
+        return aside(self.centre, self.distance_to(degree), start, end)
+
 
 @dataclass(frozen=True)
 class Gaussian(Peak):
@@ -97,6 +111,9 @@ class Gaussian(Peak):
 
     def shortfall(self, x: Number) -> Number:
         return _gaussian_shortfall(x - self.centre, self.sigma)
+
+    def distance_to(self, degree: Number) -> Number:
+        return abs(self.sigma) * _deviation(degree)
 
     def requirements(self) -> Requirements:
         yield finite(self)
@@ -119,7 +136,7 @@ class HalfGaussian(Gaussian):
         return onward(self.centre, self.sigma > 0)
 
     def inverse(self, degree: Number) -> Number:
-        return self.centre - self.sigma * sqrt(abs(2 * log(degree)))
+        return self.centre - self.sigma * _deviation(degree)
 
 
 @dataclass(frozen=True)
@@ -134,6 +151,9 @@ class Bell(Peak):
 
     def shortfall(self, x: Number) -> Number:
         return Bell(self.centre, self.width, -self.slope).membership(x)
+
+    def distance_to(self, degree: Number) -> Number:
+        return abs(self.width) * _power(divide(1 - degree, degree), divide(0.5, self.slope))
 
     def requirements(self) -> Requirements:
         yield finite(self)
@@ -151,6 +171,9 @@ class Spike(Peak):
 
     def membership(self, x: Number) -> Number:
         return exp(-abs((x - self.centre) * divide(10.0, self.width)))
+
+    def distance_to(self, degree: Number) -> Number:
+        return abs(0.1 * self.width * log(degree))
 
     def requirements(self) -> Requirements:
         yield finite(self)
@@ -191,6 +214,13 @@ class Gaussian2(Tailed):
 
     def joints(self) -> list[Number]:
         return [self.left_centre, *self.core(), self.right_centre]
+
+    def place_of(self, degree: Number, start: Number, end: Number) -> Number:
+        middle, deviation = (start + end) / 2, _deviation(degree)
+        left = self.left_centre - abs(self.left_sigma) * deviation
+        place = select(middle < self.left_centre, left, self.right_centre + abs(self.right_sigma) * deviation)
+        is_on_both = (self.right_centre < middle) & (middle < self.left_centre)
+        return cast(Number, when(is_on_both, lambda: [self._searched_place(degree, start, end)], place)[0])
 
     def landmarks(self) -> list[Number]:
         sides = (self.left_centre, -abs(self.left_sigma)), (self.right_centre, abs(self.right_sigma))

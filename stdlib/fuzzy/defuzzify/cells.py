@@ -1,0 +1,263 @@
+"""An output's range, cut into cells in which its terms are simple. That does not depend on the rules' strengths.
+
+In a cell each term only rises or only falls, and one Gauss rule integrates it. If the terms are clipped, no two cross
+in a cell. If they are scaled, the ratio of any two only rises or only falls, so they cross at most once.
+
+Known terms are cut as the program is traced. Traced ones are cut by the program, outside the loops that don't move them:
+in tuning, that is once for a whole simulation.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial.legendre import Legendre, leggauss
+
+from rulelang.backends.engines import compile_program
+from rulelang.stdlib.fuzzy.defuzzify.output import Mass, rounding
+from rulelang.stdlib.fuzzy.defuzzify.pieces import State
+from rulelang.stdlib.fuzzy.shapes import Shape
+from rulelang.stdlib.fuzzy.shapes.base import edge
+from rulelang.stdlib.graph import (
+    Buffer,
+    LookupTable,
+    Number,
+    Truth,
+    carrying,
+    clamp,
+    divide,
+    equal,
+    fold,
+    hoisted,
+    indexable,
+    loop,
+    maximum,
+    minimum,
+    negation,
+    select,
+    total,
+    trace,
+    when,
+)
+from rulelang.stdlib.graph.derivatives import forward
+from rulelang.stdlib.graph.rewrite import Subgraph
+
+ORDER = 8  # of the Gauss rule
+NEGLIGIBLE = 1e-36  # A lower degree is not followed, or the far tails would take most of the cells.
+
+_NODES, _WEIGHTS = leggauss(ORDER)
+
+
+class Part(NamedTuple):
+    """What a term has in a cell."""
+
+    lowest: Number
+    highest: Number
+    mean: Number
+    tilt: Number  # the mean of the degree times the way from the cell's middle, in widths; above 0 if the term rises
+
+
+class Cells(NamedTuple):
+    terms: int
+    size: Number  # the number of cells
+    is_whole: Truth  # There was room for all the cells that are needed.
+    edges: Buffer | LookupTable
+    parts: Buffer | LookupTable  # by cell, term and field
+
+    @classmethod
+    def of(cls, shapes: Sequence[Shape], low: float, high: float, are_scaled: bool, tolerance: float) -> "Cells":
+        job = _Job(tuple(shapes), low, high, are_scaled, tolerance)
+        if all(shape.is_known for shape in shapes):
+            return _tabulated(job)
+        return hoisted(_cut, job, needs=[number for shape in shapes for number in shape.parameters()])
+
+    @property
+    def most(self) -> int:
+        return len(self.edges) - 1
+
+    def ends(self, cell: Number) -> tuple[Number, Number]:
+        return self.edges[cell], self.edges[cell + 1]
+
+    def part(self, cell: Number, term: Number) -> Part:
+        size = len(Part._fields)
+        return Part(*(self.parts[cell * (self.terms * size) + (term * size + k)] for k in range(size)))
+
+
+def gauss_mass(degree: Callable[[Number], Number], start: Number, end: Number) -> Mass:
+    """Of a stretch within a cell. Its ends may come in either order."""
+    nodes, weights = LookupTable(_NODES[ORDER // 2 :] / 2), LookupTable(_WEIGHTS[ORDER // 2 :] / 2)
+    middle, width = (start + end) / 2, abs(end - start)
+
+    def add(index: Number, mean: Number, lever: Number) -> State:
+        away = nodes[index] * width
+        left, right = degree(middle - away), degree(middle + away)
+        return mean + weights[index] * (left + right), lever + weights[index] * away * (right - left)
+
+    mean, lever = loop(ORDER // 2, add, (0.0, 0.0))
+    return Mass(mean, mean * middle + lever).times(width)
+
+
+class _Job(NamedTuple):
+    shapes: tuple[Shape, ...]
+    low: float
+    high: float
+    are_scaled: bool
+    tolerance: float  # of a term's mean degree in a cell, as a fraction of it
+
+
+@lru_cache(maxsize=8)  # A block is traced anew for each way of calling it.
+def _tabulated(job: _Job) -> Cells:
+    program = trace(lambda: _cut(job)[1:], 0)
+    outputs, _, (edges, parts) = compile_program(program, "native").filled(np.empty((0, 1)))
+    size, is_whole = map(int, outputs[:, 0])
+    used = size * len(job.shapes) * len(Part._fields)
+    return Cells(
+        len(job.shapes), float(size), bool(is_whole), LookupTable(edges[: size + 1]), LookupTable(parts[:used])
+    )
+
+
+class _Progress(NamedTuple):
+    size: Number
+    start: Number
+    stride: Number  # the width to try
+    crossing: Number  # where the last try found that the cell must end, or else infinity
+
+
+def _cut(job: _Job) -> Cells:
+    """Each turn tries a cell. It is kept, or tried again: narrower if a term is too rough, or up to the first crossing."""
+    shapes, low, high, _, tolerance = job
+    count, joints = len(shapes), list(dict.fromkeys(x for shape in shapes for x in shape.joints()))
+    most = 64 + 16 * (count + len(joints)) + 2 * count**2
+    edges, parts = Buffer(most + 1, None), Buffer(most * count * len(Part._fields), None)
+    places, scales = indexable(joints), [_scale(shape, high - low) for shape in shapes]
+    finest = fold(minimum, scales)
+    edges.store(0, low)
+
+    def attempt(_: Number, now: _Progress) -> _Progress:
+        size, start, stride, crossing = now
+        blur = maximum(tolerance * finest, 2**-50 * abs(start))  # Joints and crossings that are this near are one.
+
+        def nearer(index: Number, limit: Number) -> State:
+            return [select((places[index] > start + blur) & (places[index] < limit), places[index], limit)]
+
+        (limit,) = loop(len(places), nearer, [high])
+        is_cut = crossing < math.inf
+        end = select(is_cut, crossing, select(stride < 0.99 * (limit - start), start + stride, limit))
+        trial = _Trial(job, start, end, maximum(blur, 2**-50 * abs(end)))
+        roughness = maximum(trial.integrate(indexable(scales), parts, size), trial.grazing(finest))
+        is_smooth = (roughness <= 1) | (end - start <= 4 * blur)
+        (crossing,) = when(is_smooth & negation(is_cut) & trial.has_crossing, trial.first_crossing, math.inf)
+        is_kept = is_smooth & equal(crossing, math.inf)
+        edges.store(size + 1, end)
+        growth = select(roughness < 1e-4, 4.0, 1.5)
+        shrinking = select(roughness > 1e6, 0.25, select(roughness > 1e3, 0.5, 0.75))
+        stride = select(is_smooth, maximum(stride, growth * (end - start)), shrinking * (end - start))
+        return _Progress(size + select(is_kept, 1.0, 0.0), select(is_kept, end, start), stride, crossing)
+
+    first = _Progress(0.0, low, high - low, math.inf)
+    last = carrying(8 * most, attempt, first, lambda now: (now.start < high) & (now.size < most))
+    return Cells(count, last.size, last.start >= high, edges, parts)
+
+
+def _scale(shape: Shape, span: float) -> Number:
+    """About the width of a term's bends. A cell that is narrower than this may be less exact."""
+    marks = shape.joints() + shape.landmarks()
+    extent = fold(maximum, marks) - fold(minimum, marks)
+    return select(extent > 0, minimum(extent, span), span) / 16
+
+
+@lru_cache
+def _rules() -> list[LookupTable]:
+    """Gauss's and Lobatto's nodes on 0..1, which alternate, and each rule's weights. Their errors have opposite signs."""
+    legendre = Legendre.basis(ORDER)
+    nodes, weights = np.zeros(2 * ORDER + 1), np.zeros((2, 2 * ORDER + 1))
+    nodes[1::2], nodes[::2] = _NODES, np.r_[-1, legendre.deriv().roots(), 1]
+    weights[0, 1::2], weights[1, ::2] = _WEIGHTS, 2 / (ORDER * (ORDER + 1) * legendre(nodes[::2]) ** 2)
+    return list(map(LookupTable, [(1 + nodes) / 2, *weights / 2]))
+
+
+class _Trial:
+    """A cell, with every term sampled at the nodes of both rules. Its ends are seen from `blur` within."""
+
+    def __init__(self, job: _Job, start: Number, end: Number, blur: Number) -> None:
+        self._job, self._width, self._blur = job, end - start, blur
+        inset = minimum(blur, self._width / 2)
+        self._sample = Subgraph.of(self._degrees_and_keys, 1)
+        count, nodes = len(job.shapes), _rules()[0]
+        self._place = lambda index: clamp(start + nodes[index] * self._width, start + inset, end - inset)
+        self._degrees, self._margins = Buffer(len(nodes) * count, None), Buffer(len(nodes), None)
+
+        def note(index: Number, form: Number, alike: Number) -> State:
+            sample = self._sample(self._place(index))
+            for term in range(count):
+                self._degrees.store(index * count + term, sample[term])
+            self._margins.store(index, _margin(sample[count:]))
+            own = _ranking(sample[count:])
+            form = select(index > 0, form, own)
+            return form, alike + select(equal(own, form) & equal(alike, index), 1.0, 0.0)
+
+        self._form, self._alike = loop(len(nodes), note, (0.0, 0.0))  # how many nodes rank the terms as the first does
+        self.has_crossing = self._alike < len(nodes)
+
+    def _degrees_and_keys(self, x: Number) -> State:
+        """No two keys may cross in a cell. For scaled terms those are the slopes of the degrees' logarithms."""
+        function = Subgraph.of(lambda x: [shape.membership(x) for shape in self._job.shapes], 1)
+        if not self._job.are_scaled:
+            return *(degrees := function(x)), *(maximum(degree, NEGLIGIBLE) for degree in degrees)
+        degrees, (slopes,) = forward(function, [x], [[1.0]])
+        return *degrees, *(
+            select(y > NEGLIGIBLE, divide(dy, y), math.nan) for y, dy in zip(degrees, slopes, strict=True)
+        )
+
+    def first_crossing(self) -> State:
+        def has_crossed(x: Number) -> Truth:
+            return negation(equal(_ranking(self._sample(x)[len(self._job.shapes) :]), self._form))
+
+        return [edge(has_crossed, self._place(self._alike), self._place(self._alike - 1), 20)]
+
+    def integrate(self, scales: Buffer | LookupTable, parts: Buffer, cell: Number) -> Number:
+        """Stores each term's part. Gives the greatest of their errors, as a multiple of what is allowed."""
+        count, (nodes, *rules) = len(self._job.shapes), _rules()
+
+        def one(term: Number, worst: Number) -> State:
+            def add(index: Number, *sums: Number) -> State:
+                areas = [weights[index] * self._degrees[index * count + term] for weights in rules]
+                return [a + b for a, b in zip(sums, [*areas, *(x * (nodes[index] - 0.5) for x in areas)], strict=True)]
+
+            mean, other_mean, tilt, other_tilt = loop(len(nodes), add, [0.0] * 4)
+            ends = self._degrees[term], self._degrees[(len(nodes) - 1) * count + term]
+            for k, value in enumerate(Part(minimum(*ends), maximum(*ends), mean, tilt)):
+                parts.store((cell * count + term) * len(Part._fields) + k, value)
+            allowed = self._job.tolerance * mean * maximum(1.0, divide(scales[term], self._width)) + NEGLIGIBLE
+            allowed += abs(ends[1] - ends[0]) * divide(self._blur, self._width)  # No sample's place is more exact.
+            return [maximum((abs(mean - other_mean) + abs(tilt - other_tilt) / 4) / allowed, worst)]
+
+        return loop(count, one, [0.0])[0]
+
+    def grazing(self, scale: Number) -> Number:
+        """As `integrate`, for two keys that come so near that they may cross twice between two nodes."""
+
+        def deeper(index: Number, deepest: Number) -> State:
+            before, margin, after = (self._margins[index + k] for k in range(3))
+            depth = (before + after) / 2 - 2 * margin
+            is_dip = (margin < minimum(before, after)) & (maximum(before, after) < 1)
+            return [select(is_dip, maximum(depth, deepest), deepest)]
+
+        (depth,) = loop(len(self._margins) - 2, deeper, [0.0])
+        return select(self.has_crossing, 0.0, minimum(divide(depth * self._width, 1e-8 * scale), 1e3))
+
+
+def _ranking(keys: Sequence[Number]) -> Number:
+    """A signature of their order, in which rounding plays no part. No sum of these marks equals another."""
+    pairs = enumerate(combinations(keys, 2))
+    return total(select(a > b + rounding() * abs(b), 1 / (k + math.pi), 0.0) for k, (a, b) in pairs)
+
+
+def _margin(keys: Sequence[Number]) -> Number:
+    """The least relative difference between two that do differ."""
+    gaps = (divide(abs(a - b), abs(a) + abs(b)) for a, b in combinations(keys, 2))
+    result: Number = fold(minimum, (select(gap > rounding(), gap, 1.0) for gap in gaps), 1.0)
+    return result
