@@ -8,7 +8,7 @@ import pytest
 
 import rulelang
 from rulelang.cli.common import tell
-from rulelang.stdlib.progress import WATCHED, counting, share_done
+from rulelang.stdlib.progress import WATCHED, Stage, counting, share_done
 from rulelang.support import progress
 from rulelang.support.source import Diagnostic
 
@@ -84,3 +84,22 @@ def test_a_search_shows_its_best_so_far(terminal):
     rulelang.loads(SEARCH, functions={"f": f})["lowest"]
     assert ", best " in stream.getvalue()
     assert "\rlowest " in stream.getvalue()
+
+
+@pytest.mark.parametrize("period", ["", "period: 1;"], ids=["continuous", "sampled"])
+def test_a_run_with_a_dead_time_shows_its_steps_and_can_be_stopped_between_them(period, monkeypatch):
+    def clock():
+        if "step 2 of 1,000,001" in [each.note for each in WATCHED.get()]:
+            raise KeyboardInterrupt
+        return time.perf_counter()
+
+    monkeypatch.setattr("rulelang.blocks.simulate.stepping.perf_counter", clock)
+    model = rulelang.loads(
+        f"system p {{ {period} input u; output y = transfer(exp(-30 * s), u) }}\n"
+        "simulate run { time: 0..1e6; step: 1; p.u = 1 }",
+        engine="numpy",
+    )
+    token = WATCHED.set([Stage()])
+    with pytest.raises(KeyboardInterrupt):
+        model["run"]
+    WATCHED.reset(token)

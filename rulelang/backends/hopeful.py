@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulelang.backends.engines import compile_program
-from rulelang.backends.kernel import Batch, Engine, Filled
+from rulelang.backends.kernel import Batch, Engine, Filled, Workspace
 from rulelang.stdlib.graph import UNTRACED, Fault, trace
 from rulelang.stdlib.limits import MOST_NODES
 
@@ -27,15 +27,19 @@ class Hopeful:
 
     def rows(self, columns: Sequence[NDArray[Any]], count: int) -> Batch:
         batch = self._kernel.rows(columns, count)
-        return self.rows(columns, count) if self._is_dashed(batch.statuses.tolist()) else batch
+        return self.rows(columns, count) if self.is_dashed(batch.statuses.tolist()) else batch
 
-    def filled(self, inputs: NDArray[np.float64], keeps_buffers: bool = True, is_brief: bool = False) -> Filled:
-        if not self._is_dashed((filled := self._kernel.filled(inputs, keeps_buffers, is_brief)).statuses.tolist()):
+    def filled(self, inputs: NDArray[np.float64], keeps_buffers: bool = True) -> Filled:
+        if not self.is_dashed((filled := self._kernel.filled(inputs, keeps_buffers)).statuses.tolist()):
             return filled
         del filled  # It may be most of the memory that there is.
-        return self.filled(inputs, keeps_buffers, is_brief)
+        return self.filled(inputs, keeps_buffers)
 
-    def _is_dashed(self, statuses: Sequence[int]) -> bool:
+    def workspace(self, is_brief: bool) -> Workspace:
+        """If a status of its runs `is_dashed`, the caller must start again in a new one."""
+        return self._kernel.workspace(is_brief)
+
+    def is_dashed(self, statuses: Sequence[int]) -> bool:
         """If a row needed what was left out, the whole program takes over."""
         if is_dashed := UNTRACED in map(self.fault, set(statuses) - {0}):
             self._kernel = compile_program(self._trace(), self._engine)

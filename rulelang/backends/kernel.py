@@ -66,19 +66,16 @@ class Kernel(ABC):
     def rows(self, columns: Sequence[NDArray[Any]], count: int) -> Batch:
         """Each column is one-dimensional, of `count` real numbers of any type, byte order and stride (0 too)."""
 
-    def filled(self, inputs: NDArray[np.float64], keeps_buffers: bool = True, is_brief: bool = False) -> Filled:
-        """The program's buffers too, from a row of `inputs` for each input.
-
-        A call that `is_brief` starts with code that compiles quickly, whatever the limits of its loops.
-        """
-        return self._filled(*self._filler(inputs.shape[1], 0.0 if is_brief else None), inputs, keeps_buffers)
+    def filled(self, inputs: NDArray[np.float64], keeps_buffers: bool = True) -> Filled:
+        """The program's buffers too, from a row of `inputs` for each input."""
+        return self._filled(*self._filler(inputs.shape[1], False), inputs, keeps_buffers)
 
     def filling(self, count: int, is_repeated: bool = False) -> Callable[[NDArray[np.float64]], Filled]:
         """As `filled`, compiled once for many batches of this many rows.
 
         One that `is_repeated` is optimised however small a batch is.
         """
-        return partial(self._filled, *self._filler(count, np.inf if is_repeated else None))
+        return partial(self._filled, *self._filler(count, is_repeated))
 
     def _filled(self, lanes: int, run: Filler, inputs: NDArray[np.float64], keeps_buffers: bool = True) -> Filled:
         count = inputs.shape[1]
@@ -99,12 +96,15 @@ class Kernel(ABC):
             fill(start)
 
     @abstractmethod
-    def _filler(self, count: int, seconds: float | None) -> tuple[int, Filler]:
-        """How many of this many rows to take at once, and what runs them, given the time that they take if it is known."""
+    def _filler(self, count: int, is_repeated: bool) -> tuple[int, Filler]:
+        """How many of this many rows to take at once, and what runs them."""
 
     @abstractmethod
-    def workspace(self) -> Workspace:
-        """For a program that works on arrays in place. They start as zeros."""
+    def workspace(self, is_brief: bool = False) -> Workspace:
+        """For a program that works on arrays in place. They start as zeros.
+
+        Work that `is_brief` starts with code that compiles quickly, whatever the limits of its loops.
+        """
 
     def matrix(self, rows: NDArray[np.float64]) -> NDArray[np.float64]:
         """A row of outputs for each row of inputs, all NaN where it failed."""

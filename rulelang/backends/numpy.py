@@ -41,7 +41,7 @@ class NumpyKernel(Kernel):
             statuses.append(status[status != 0].astype(np.intp))
         return Batch(outputs, np.concatenate(failed), np.concatenate(statuses))
 
-    def _filler(self, count: int, seconds: float | None) -> tuple[int, Filler]:
+    def _filler(self, count: int, is_repeated: bool) -> tuple[int, Filler]:
         lanes, ports = min(count, self._lanes), len(self.program.outputs) + 1
 
         def run(inputs: NDArray[np.float64]) -> list[NDArray[np.float64]]:
@@ -51,7 +51,7 @@ class NumpyKernel(Kernel):
 
         return lanes, run
 
-    def workspace(self) -> Workspace:
+    def workspace(self, is_brief: bool = False) -> Workspace:
         kept: dict[Node, Any] = {each: np.zeros((each.size, 1)) for each in self.program.buffers}
 
         def run(inputs: Sequence[float]) -> tuple[Sequence[float], int]:

@@ -43,19 +43,22 @@ class Marks(NamedTuple):
 
 
 class History:
-    """Times count from the start of the run, and the signal is 0 before it. Make it outside the run's loop."""
+    """Times count from the start of the run, and the signal is 0 before it. Make it outside the run's loop.
 
-    def __init__(self, dead_time: DeadTime, room: int) -> None:
+    One that `is_kept` goes on from the program's last call, in a workspace that started as zeros.
+    """
+
+    def __init__(self, dead_time: DeadTime, room: int, is_kept: bool = False) -> None:
         self.length, self.may_jump = dead_time
-        self._room, self._numbers = room, Buffer(room * WIDTH, None)
-        for place in range(WIDTH):
-            self._numbers.store(place, 0.0)
+        self._room, self.numbers = room, Buffer(room * WIDTH, None)
+        for place in () if is_kept else range(WIDTH):
+            self.numbers.store(place, 0.0)
 
     def _place(self, piece: Number) -> Number:
         return (piece - self._room * floor((piece + 0.5) / self._room)) * WIDTH
 
     def _read(self, piece: Number, part: int) -> Number:
-        return self._numbers[self._place(piece) + part]
+        return self.numbers[self._place(piece) + part]
 
     def _find(self, marks: Marks, time: Number, passes_jumps: bool = False) -> Number:
         def is_past(_: Number, piece: Number) -> Truth:
@@ -76,7 +79,7 @@ class History:
     def at(self, marks: Marks, time: Number) -> Number:
         """What comes out, short of the next jump. Beyond the newest piece, its curve goes on."""
         place = self._place(self._find(marks, time))
-        start, pace, _, c0, c1, c2, c3, c4, c5 = (self._numbers[place + part] for part in range(WIDTH))
+        start, pace, _, c0, c1, c2, c3, c4, c5 = (self.numbers[place + part] for part in range(WIDTH))
         x = maximum((time - self.length - start) * pace, 0.0)
         return c0 + x * (c1 + x * (c2 + x * c3)) + (x * (1 - x)) ** 2 * (c4 + c5 * (x - 0.5))
 
@@ -91,7 +94,7 @@ class History:
         refuse(marks.newest - marks.oldest >= self._room - 1, FULL)
         place = self._place(marks.newest + 1)
         for part, number in enumerate([start, 1 / length, jumps, first, m0, c2, c3, 16 * off, 16 * tilt]):
-            self._numbers.store(place + part, number)
+            self.numbers.store(place + part, number)
         return marks._replace(newest=marks.newest + 1, last=last), abs(off) + abs(tilt) / 4
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import reduce
 from itertools import zip_longest
 from operator import mul
+from typing import Self
 
 import numpy as np
 
@@ -111,21 +112,25 @@ class Ring(float):
     """A line of earlier inputs in a buffer, for one traced loop.
 
     It stands in a state as the line's first number, so that it finds its way to the part that owns the line. The second
-    number then counts the inputs so far, and the others are unused.
+    number then counts the inputs so far, and the others are unused. One that `is_kept` goes on from the program's last
+    call, in a workspace that started as zeros.
     """
 
-    def __init__(self, length: int) -> None:
-        self.length, self._inputs = length, Buffer(length + 1)
+    def __new__(cls, length: int, is_kept: bool) -> Self:
+        return super().__new__(cls, length)
+
+    def __init__(self, length: int, is_kept: bool) -> None:
+        self.length, self.inputs = length, Buffer(length + 1, None if is_kept else 0.0)
 
     def _place(self, count: Number) -> Number:
         return count - (self.length + 1) * floor((count + 0.5) / (self.length + 1))
 
     def earlier(self, count: Number, steps: Number) -> Number:
-        return self._inputs[self._place(count - steps)]
+        return self.inputs[self._place(count - steps)]
 
     def after(self, count: Number, u: Number) -> list[Number]:
         """The spare place is written, so nothing changes unless the caller keeps the new count."""
-        self._inputs.store(self._place(count), u)
+        self.inputs.store(self._place(count), u)
         return [0.0, count + 1, *[0.0] * (self.length - 2)]
 
 

@@ -13,9 +13,15 @@ from rulelang.backends.llvm import NativeKernel, lowering
 from rulelang.backends.llvm import kernel as native
 from rulelang.backends.llvm.machine import Processor
 from rulelang.backends.numpy import NumpyKernel
-from rulelang.stdlib.graph import trace
+from rulelang.stdlib.graph import minimum, trace
+from rulelang.stdlib.graph.splines import Splines
 
 ROWS = 43
+SPLINES = Splines(np.zeros(1, int), np.zeros(3, int), np.array([0, 1, 1.01]), np.linspace(0, 1, 48).reshape(3, 8, 2))
+
+
+def with_splines(seed):
+    return trace(lambda *x: [*formula(seed, rounded=True)(*x), *SPLINES(x[0], minimum(9.0, abs(x[1])))], INPUTS)
 
 
 def assert_rows_match_batch(kernel, data, batch):
@@ -65,7 +71,7 @@ def test_one_row_has_the_bits_of_a_batch_with_rounded_functions_too(seed, monkey
 @pytest.mark.skipif(platform.machine().lower() not in ("x86_64", "amd64"), reason="names an x86 processor")
 @pytest.mark.parametrize("seed", [104, 105])
 def test_a_processor_with_narrow_vectors_and_no_fused_multiply(seed):
-    program, data = trace(formula(seed, rounded=True), INPUTS), columns(seed, ROWS)
+    program, data = with_splines(seed), columns(seed, ROWS)
     kernel = NativeKernel(program, Processor("x86-64", ""))
     batch = kernel.rows(data, ROWS)
     np.testing.assert_allclose(batch.outputs, NumpyKernel(program).rows(data, ROWS).outputs, rtol=1e-9)
@@ -88,7 +94,7 @@ def test_the_code_suits_other_systems(triple, processor):
     except RuntimeError:
         pytest.skip("this LLVM was built without that target")
     machine = target.create_target_machine(cpu=processor.name, features=processor.features, opt=0, jit=True)
-    kernel = NativeKernel(trace(formula(104, rounded=True), INPUTS), processor)
+    kernel = NativeKernel(with_splines(104), processor)
     for kept in (None, 0):
         module = llvm.parse_assembly(f'target datalayout = "{machine.target_data}"\n{kernel.text(kept)}')
         module.verify()

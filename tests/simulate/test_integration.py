@@ -157,6 +157,17 @@ def test_a_plant_may_turn_stiff_late_or_in_one_case(cases):
     np.testing.assert_allclose(run.p.x, expected, rtol=1e-6)
 
 
+@pytest.mark.parametrize("period", ["", "period: 0.02;"], ids=["continuous", "sampled"])
+def test_a_dead_time_keeps_its_past_when_a_plant_turns_stiff(period):
+    run = rulelang.loads(
+        f"system pipe {{ {period} input u; output y = transfer(exp(-0.6 * s), u) }}\n"
+        "system p { input speed; state x = 2; x' = -speed * (x - 1) * x }\n"
+        "simulate s { time: 0..4; step: 0.02; pipe.u = t; p.speed = 1e8 * step_at(t, 3) }"
+    )["s"]
+    np.testing.assert_allclose(run.pipe.y, np.maximum(run.t - 0.6, 0), atol=1e-9)
+    np.testing.assert_allclose(run.p.x, np.where(run.t <= 3, 2, 1), rtol=1e-6)
+
+
 def test_a_quotient_that_decides_something_is_exact():
     assert 49 * (1 / 49) < 1
     run = plant({"x": (0, "floor(y / 49) + x^2 / 1e12"), "y": (49, "0")}, 1, 1)

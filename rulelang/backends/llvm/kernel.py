@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rulelang.backends.kernel import NO_STATE, Batch, Filler, Kernel, Row, Workspace
 from rulelang.backends.llvm.analysis import longest_time, optimizing_time, registers_at_once
-from rulelang.backends.llvm.in_memory import InMemory
+from rulelang.backends.llvm.in_memory import InMemory, Memory
 from rulelang.backends.llvm.lowering import Tables, lower
 from rulelang.backends.llvm.machine import LLVM_LOCK, MachineCode, Processor, host
 from rulelang.backends.llvm.row_entry import WITH_STATUS, row_entry
@@ -48,7 +48,7 @@ class NativeKernel(Kernel):
         self._tables: Tables = {}
         self._steps: dict[bool, Row] = {}  # this and the next, by whether it is the draft
         self._loops: dict[int, tuple[MachineCode, int]] = {}  # with their slots, by the size of the state
-        self._memory_codes: dict[tuple[int, bool], InMemory] = {}  # by the lanes, and whether it is the draft
+        self._layouts: dict[int, InMemory] = {}  # by the lanes
         self._batch_entries: dict[bool, Callable[..., Any]] = {}
 
     def row(self, inputs: Sequence[float]) -> tuple[Sequence[float], int]:
@@ -131,36 +131,43 @@ class NativeKernel(Kernel):
             raise ValueError(f"expected rows of {len(self.program.inputs)} numbers")
         return self._batch(rows.T, len(rows), rows.dtype == _FLOAT).outputs.T
 
-    def _filler(self, count: int, seconds: float | None) -> tuple[int, Filler]:
+    def _filler(self, count: int, is_repeated: bool) -> tuple[int, Filler]:
         # A draft can give way only between two runs, so a few rows take one only if they are sure to be short.
         width = self._processor.width
-        if seconds is None:
-            seconds = count * (self._row_seconds if count <= width else longest_time(self.program.body, is_sure=True))
-        if seconds > self._draft_seconds:
+        seconds = count * (self._row_seconds if count <= width else longest_time(self.program.body, is_sure=True))
+        if is_repeated or seconds > self._draft_seconds:
             self._draft_seconds = 0.0
         lanes = 1 if count < width else self._lanes_of(self._draft_seconds > 0)
-
-        def run(inputs: NDArray[np.float64]) -> Sequence[NDArray[np.float64]]:
-            fill, started = self._in_memory(lanes, self._draft_seconds > 0).filler(), perf_counter()
-            results = fill(inputs)
-            self._draft_seconds -= perf_counter() - started
-            return results
-
-        self._in_memory(lanes, self._draft_seconds > 0)
-        return lanes, run
+        layout = self._in_memory(lanes)
+        return lanes, lambda inputs: self._run_in(layout, layout.own_memory(), inputs)
 
     def _for_each(self, fill: Callable[[int], None], starts: range) -> None:
         for_each(fill, starts)
 
-    def workspace(self) -> Workspace:
-        return self._in_memory(1, is_draft=False).workspace()
+    def workspace(self, is_brief: bool = False) -> Workspace:
+        if not is_brief:
+            self._draft_seconds = 0.0
+        memory = Memory(layout := self._in_memory(1))
 
-    def _in_memory(self, lanes: int, is_draft: bool) -> InMemory:
-        if (key := (lanes, is_draft)) not in self._memory_codes:
-            with LLVM_LOCK:
-                if key not in self._memory_codes:
-                    self._memory_codes[key] = InMemory(self.program, lanes, self._processor, is_draft, self._tables)
-        return self._memory_codes[key]
+        def run(inputs: Sequence[float]) -> tuple[Sequence[float], int]:
+            outputs, status, *_ = self._run_in(layout, memory, np.array(inputs, float)[:, None])
+            return outputs[:, 0].tolist(), int(status.item())
+
+        return Workspace(run, [each[:, 0] for each in memory.buffers])
+
+    def _in_memory(self, lanes: int) -> InMemory:
+        """It is compiled here, so that the time of its first run tells how long the others will take."""
+        with LLVM_LOCK:
+            if lanes not in self._layouts:
+                self._layouts[lanes] = InMemory(self.program, lanes, self._processor, self._tables)
+        self._layouts[lanes].code(self._draft_seconds > 0)
+        return self._layouts[lanes]
+
+    def _run_in(self, layout: InMemory, memory: Memory, inputs: NDArray[np.float64]) -> list[NDArray[np.float64]]:
+        code, started = layout.code(self._draft_seconds > 0), perf_counter()
+        results = memory.run(code, inputs)
+        self._draft_seconds -= perf_counter() - started
+        return results
 
     def _lanes_of(self, is_draft: bool) -> int:
         """One register of them compiles in half the time of two."""

@@ -1,7 +1,7 @@
 """Runs a simulation: some samples at a time, whole, or as a loop in the trace in progress."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from rulelang.blocks.simulate.margins import Loop
 from rulelang.blocks.simulate.moves import Replay
 from rulelang.blocks.simulate.plan import SimulationPlan
 from rulelang.blocks.simulate.results import Recording, Simulation, simulation_type
-from rulelang.blocks.simulate.rings import Rings, long_lines
+from rulelang.blocks.simulate.rings import Rings, packed
 from rulelang.blocks.simulate.sampler import Sampler, example_of, stored
 from rulelang.blocks.simulate.stepping import SteppedRun
 from rulelang.blocks.simulate.wiring import Signal, elements
@@ -55,10 +55,15 @@ _NO_RULE = (
 )
 
 
-def _decoded(numbers: Any, example: Any) -> Any:
-    if isinstance(example, Choice):
-        return np.array([*example.labels, ""])[np.nan_to_num(numbers, nan=-1).astype(int)]
-    return numbers > 0.5 if example else numbers
+def _decoded(examples: Mapping[Signal, Any], tables: Iterable[Any]) -> dict[Signal, Any]:
+    """Each signal's recorded numbers, as values of its example's type."""
+
+    def values(example: Any, numbers: Any) -> Any:
+        if isinstance(example, Choice):
+            return np.array([*example.labels, ""])[np.nan_to_num(numbers, nan=-1).astype(int)]
+        return numbers > 0.5 if example else numbers
+
+    return {signal: values(example, each) for (signal, example), each in zip(examples.items(), tables, strict=True)}
 
 
 class _Columns:
@@ -115,7 +120,7 @@ class SimulateDefinition(Definition, Rewriting):
         if is_tracing():
             return self._traced(evaluator, drawn)
         try:
-            return self._computed(evaluator, drawn)
+            return self._cases(evaluator, drawn) if drawn else self._single(evaluator)
         except (TooLarge, TracingError) as reason:
             raise BadValue(f"`{self.name.text}` can't be simulated: {reason}.") from reason
 
@@ -134,18 +139,11 @@ class SimulateDefinition(Definition, Rewriting):
     def _sampler(self, evaluator: Evaluator, row: Sequence[Number]) -> Sampler:
         return Sampler(self.plan, evaluator, self.plan.cases.case(row) if self.plan.cases else Case())
 
-    def _computed(self, evaluator: Evaluator, drawn: Drawn | None) -> Simulation:
-        if drawn or (sampler := self._sampler(evaluator, ())).dead_times or long_lines(sampler):
-            return self._whole(evaluator, drawn)
-        run = SteppedRun(self.plan, evaluator, sampler)
-        table, carried = run.finished(lambda fault, time: self.failure(fault, time, None, 0))
-        columns = {
-            signal: _decoded(x, example) for (signal, example), x in zip(run.examples.items(), table, strict=True)
-        }
-        with np.errstate(all="ignore"):
-            metrics, ends = run.sampler.metrics(carried), run.sampler.ending(carried)
-        closed = self._loop(evaluator, None, ends)
-        return self._run(evaluator, run.sampler.sizes, columns.__getitem__, run.examples, metrics, None, closed)
+    def _single(self, evaluator: Evaluator) -> Simulation:
+        run = SteppedRun(self.plan, evaluator)
+        table, metrics, ends = run.finished(lambda fault, time: self.failure(fault, time, None, 0))
+        column, closed = _decoded(run.examples, table).__getitem__, self._loop(evaluator, None, ends)
+        return self._run(evaluator, run.sizes, column, run.examples, metrics, None, closed)
 
     def whole_case(self, evaluator: Evaluator, drawn: Drawn | None, case: Number) -> WholeCase:
         """Traces one case from start to end."""
@@ -164,15 +162,15 @@ class SimulateDefinition(Definition, Rewriting):
                 calls.append((block, [Buffer(samples, None, outer) for _ in inputs]))
                 for buffer, value in zip(calls[-1][1], inputs, strict=True):
                     buffer.store(index, select(is_wanted, value, np.nan))
-            return [sample.reached, *rings.packed(sample.carried)]
+            return [sample.reached, *packed(sampler, sample.carried)]
 
-        start = [self.plan.clock.start, *rings.packed(sampler.initial)]
-        reached, *packed = loop(samples, take, start, lambda *_: faultless())
-        metrics = sampler.metrics(end := rings.ended(packed))
+        start = [self.plan.clock.start, *packed(sampler, sampler.initial)]
+        reached, *carried = loop(samples, take, start, lambda *_: faultless())
+        metrics = sampler.metrics(end := rings.ended(carried))
         return WholeCase(reached, metrics, sampler.ending(end), buffers, examples, sampler, calls)
 
-    def _whole(self, evaluator: Evaluator, drawn: Drawn | None) -> Simulation:
-        """Each lane runs a case from start to end, since the past of a dead time lasts only as long as a program's run."""
+    def _cases(self, evaluator: Evaluator, drawn: Drawn) -> Simulation:
+        """Each lane runs a case from start to end."""
         examples, sizes, names = dict[Signal, Any](), dict[Signal, int](), list[str]()
 
         def run(case: Number) -> list[Number | Buffer]:
@@ -182,19 +180,18 @@ class SimulateDefinition(Definition, Rewriting):
             sizes.update(whole.sampler.sizes)
             return [whole.reached, *whole.metrics.values(), *whole.ending, *whole.signals.values()]
 
-        compiled, cases = Hopeful(run, 1, evaluator.options.engine), np.arange(float(drawn.count if drawn else 1))[None]
-        is_put_off = drawn and names and drawn.count * self.plan.clock.samples * len(examples) > MOST_UNASKED
+        compiled, cases = Hopeful(run, 1, evaluator.options.engine), np.arange(float(drawn.count))[None]
+        is_put_off = names and drawn.count * self.plan.clock.samples * len(examples) > MOST_UNASKED
         (reached, *scores), statuses, tables = compiled.filled(cases, not is_put_off)
         for case in np.flatnonzero(statuses):
             raise self.failure(compiled.fault(statuses[case]), reached[case], drawn, int(case))
 
         def columns() -> dict[Signal, Any]:
-            recorded = (each.T if drawn else each[:, 0] for each in tables or compiled.filled(cases).buffers)
-            return {key: _decoded(x, example) for (key, example), x in zip(examples.items(), recorded, strict=True)}
+            return _decoded(examples, (each.T for each in tables or compiled.filled(cases).buffers))
 
-        metrics = {name: x if drawn else float(x[0]) for name, x in zip(names, scores, strict=False)}
-        closed = self._loop(evaluator, drawn, [x if drawn else x[0] for x in scores[len(names) :]])
-        return self._run(evaluator, sizes, _Columns(columns).read, examples, metrics, drawn, closed)
+        column = _Columns(columns).read if is_put_off else columns().__getitem__
+        metrics, closed = dict(zip(names, scores, strict=False)), self._loop(evaluator, drawn, scores[len(names) :])
+        return self._run(evaluator, sizes, column, examples, metrics, drawn, closed)
 
     def _traced(self, evaluator: Evaluator, drawn: Drawn | None) -> Simulation:
         """The cases run one after another. Whatever is not read, of signals and metrics, is pruned from the program."""
@@ -213,9 +210,9 @@ class SimulateDefinition(Definition, Rewriting):
                 for signal, value in sample.signals.items():
                     examples[signal] = example_of(value)
                     buffers[signal].store(case * samples + index, stored(value))
-                return rings.packed(sample.carried)
+                return packed(sampler, sample.carried)
 
-            end = rings.ended(loop(samples, take, rings.packed(sampler.initial), lambda *_: faultless()))
+            end = rings.ended(loop(samples, take, packed(sampler, sampler.initial), lambda *_: faultless()))
             for name, value in sampler.metrics(end).items():
                 scores[name].store(case, value)
             for place, value in enumerate(sampler.ending(end)):

@@ -8,7 +8,7 @@ from rulelang.stdlib.limits import MOST_LINEARISED
 SHORTEST = 24  # A shorter line is moved sooner than a ring is read.
 
 
-def long_lines(sampler: Sampler) -> list[slice]:
+def _long_lines(sampler: Sampler) -> list[slice]:
     """Their places in what a sample carries, which starts with the systems' states."""
     if sampler.plan.actuators and sampler.wiring.noises and sampler.order <= MOST_LINEARISED:
         return []  # The margins of a noisy loop need the mean of every number of the state.
@@ -19,28 +19,31 @@ def long_lines(sampler: Sampler) -> list[slice]:
     return found
 
 
+def packed(sampler: Sampler, carried: Vector) -> Vector:
+    """With only a count in place of each long line."""
+    numbers = list(carried)
+    for line in reversed(_long_lines(sampler)):
+        numbers[line] = [numbers[line.start + 1]]
+    return numbers
+
+
 class Rings:
-    """The loop carries only a count for each line. Make this outside the loop."""
+    """For a loop that carries what is `packed`. Make this outside the loop."""
 
     def __init__(self, sampler: Sampler) -> None:
-        self._rings = [(line, Ring(line.stop - line.start)) for line in long_lines(sampler)]
+        self._rings = [(line, Ring(line.stop - line.start, sampler.is_resumed)) for line in _long_lines(sampler)]
+        self.buffers = [ring.inputs for _, ring in self._rings]
 
-    def packed(self, carried: Vector) -> Vector:
-        numbers = list(carried)
-        for line, _ in reversed(self._rings):
-            numbers[line] = [numbers[line.start + 1]]
-        return numbers
-
-    def opened(self, packed: Vector) -> Vector:
+    def opened(self, carried: Vector) -> Vector:
         """Unpacks the state for one sample, in the form that `Ring` describes."""
-        numbers = list(packed)
+        numbers = list(carried)
         for line, ring in self._rings:
             numbers[line.start : line.start + 1] = [ring, numbers[line.start], *[0.0] * (ring.length - 2)]
         return numbers
 
-    def ended(self, packed: Vector) -> Vector:
+    def ended(self, carried: Vector) -> Vector:
         """Unpacks the last state into what it would be if there had been no rings."""
-        numbers = list(self.opened(packed))
+        numbers = list(self.opened(carried))
         for line, ring in self._rings:
             numbers[line] = [ring.earlier(numbers[line.start + 1], k + 1.0) for k in range(ring.length)]
         return numbers

@@ -62,10 +62,16 @@ class Sample(NamedTuple):
 
 
 class Sampler:
-    """What a run carries from sample to sample is one flat list. It starts as `initial`."""
+    """What a run carries from sample to sample is one flat list. It starts as `initial`.
 
-    def __init__(self, plan: SimulationPlan, evaluator: Evaluator, case: Case, may_unroll: bool = True) -> None:
-        self.plan, self.wiring, self.evaluator, self._may_unroll = plan, plan.wiring, evaluator, may_unroll
+    A run that `is_resumed` takes many calls of its program, so a call must not clear the pasts of its dead times.
+    """
+
+    def __init__(
+        self, plan: SimulationPlan, evaluator: Evaluator, case: Case, may_unroll: bool = True, is_resumed: bool = False
+    ) -> None:
+        self.plan, self.wiring, self.evaluator = plan, plan.wiring, evaluator
+        self._may_unroll, self.is_resumed = may_unroll, is_resumed
         self.systems: dict[Signal, SystemBlock] = {
             path: evaluator.evaluate(each.value) for path, each in self.wiring.systems.items()
         }
@@ -93,7 +99,7 @@ class Sampler:
             raise BadValue(f"A simulation may have at most {MOST_CONTINUOUS:,} continuous states, not {len(starts):,}.")
         self.dead_times = [each for path in self._continuous for each in self.systems[path].dead_times]
         self._dead: Memory = {path: [0.0] * len(self.systems[path].dead_times) for path in self._continuous}
-        self._histories = [History(each, self._room(each.length)) for each in self.dead_times if is_tracing()]
+        self.histories = [History(x, self._room(x.length), is_resumed) for x in self.dead_times if is_tracing()]
         is_sampled = any(each.period for each in self.systems.values()) and not (starts or self.dead_times)
         self._is_watched = bool(plan.watched) and not (plan.has_step or is_sampled)
         self.order = sum(len(each.initial_state) for each in self.systems.values()) + len(self.dead_times)
@@ -127,7 +133,7 @@ class Sampler:
 
     def _delayed(self, index: Number, memory: Memory) -> Memory:
         """What comes out of each system's dead times at this sample."""
-        pasts = zip(self._histories, self._marks(memory), strict=True)
+        pasts = zip(self.histories, self._marks(memory), strict=True)
         return _split([each.at(marks, index * self.plan.clock.step) for each, marks in pasts], self._dead)
 
     def metrics(self, carried: Vector) -> dict[str, Number]:
@@ -377,7 +383,7 @@ class Sampler:
             entering = between(
                 wiring.continuous_inputs, lambda at, _: _joined(x for path in states for x in at[path].entering())
             )
-            delays = Delays(self._histories, entering, index * clock.step, clock.step, plan.tolerance)
+            delays = Delays(self.histories, entering, index * clock.step, clock.step, plan.tolerance)
             watch = watch or Watch(lambda *_: [0.0] * len(plan.watched), lambda tally, *_: tally)
         interval = SampleInterval(clock, clock.time(index), integrator, rates, watch, delays)
         (budget,), (size,), was_sound = memory["budget"], memory["stretch"], faultless()
