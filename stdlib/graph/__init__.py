@@ -12,6 +12,7 @@ from rulelang.stdlib.graph.control import (
     faultless,
     hoisted,
     indexable,
+    is_invariant,
     loop,
     only_if,
     rarely,

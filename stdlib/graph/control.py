@@ -113,6 +113,16 @@ def repeat(count: int, action: Callable[[Number], object], most_unrolled: int) -
             action(index)
 
 
+def _home(values: Iterable[Number]) -> Region:
+    regions = (each.region for each in values if isinstance(each, Node))
+    return max(regions, key=lambda region: region.depth, default=active_graph().root)
+
+
+def is_invariant(values: Iterable[Number]) -> bool:
+    """Whether this is the body of a loop that leaves these as they are."""
+    return _home(values) is not active_graph().region
+
+
 def hoisted(make: Callable[..., T], *arguments: Hashable, needs: Iterable[Number]) -> T:
     """`make(*arguments)`, traced once, and outside every loop that leaves all the numbers which it `needs` as they are.
 
@@ -121,8 +131,7 @@ def hoisted(make: Callable[..., T], *arguments: Hashable, needs: Iterable[Number
     graph = active_graph()
     if (key := (make, *arguments)) not in graph.hoisted:
         inner = graph.region
-        regions = (each.region for each in needs if isinstance(each, Node))
-        status, graph.region = graph.status, max(regions, key=lambda region: region.depth, default=graph.root)
+        status, graph.region = graph.status, _home(needs)
         try:
             graph.status = 0.0
             graph.hoisted[key] = make(*arguments)

@@ -3,19 +3,17 @@
 A closed form or a fitted table is used where one holds, and otherwise a walk over the set that works for any terms and norms.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
-from rulelang.stdlib.fuzzy.defuzzify import envelope, gaussians, layers, plateaus, scaled, tabulated, trapezoids
+from rulelang.stdlib.fuzzy.defuzzify import curves, envelope, gaussians, layers, plateaus, scaled, tabulated, trapezoids
 from rulelang.stdlib.fuzzy.defuzzify.maxima import maxima_of_union, searched_maxima
 from rulelang.stdlib.fuzzy.defuzzify.output import Conclusion, Mass, OutputSet
 from rulelang.stdlib.fuzzy.defuzzify.pieces import Walk
 from rulelang.stdlib.fuzzy.defuzzify.polygon import Polygon
 from rulelang.stdlib.fuzzy.defuzzify.quadrature import Quadrature, mass_of_scaled_sum
-from rulelang.stdlib.fuzzy.defuzzify.union import Union
 from rulelang.stdlib.fuzzy.norms import Norm
-from rulelang.stdlib.graph import Number, Truth, divide, negation, rarely
+from rulelang.stdlib.graph import Number, Truth, divide
 
 __all__ = ["METHODS", "Conclusion", "defuzzify"]
 
@@ -55,7 +53,7 @@ def defuzzify(
         area, moment = _mass(output, ordered)
         value, exists = divide(moment, area), area > 0
     elif method == "bisector":
-        value, exists = _bisector(output)
+        value, exists = curves.bisector(output) or _walk(output, fine=True).bisector()
     elif found := plateaus.highest(method, output):
         value, exists = found
     else:
@@ -75,22 +73,9 @@ def _mass(output: OutputSet, ordered: bool) -> Mass:
         or second(output)
         or envelope.mass(output)
         or mass_of_scaled_sum(output)
-        or _walked_mass(output)
+        or curves.mass(output)
+        or _walk(output, fine=False).mass()
     )
-
-
-def _walked_mass(output: OutputSet) -> Mass:
-    if not (union := Union.of(output, fine=False)):
-        return _walk(output, fine=False).mass()
-    mass = union.mass()
-    return Mass(*rarely(negation(union.is_sure(mass.area)), lambda: _walk(output, fine=False).mass(), *mass))
-
-
-def _bisector(output: OutputSet) -> Sequence[Any]:
-    if not (union := Union.of(output, fine=True)):
-        return _walk(output, fine=True).bisector()
-    area = union.mass().area
-    return rarely(negation(union.is_sure(area)), lambda: _walk(output, fine=True).bisector(), *union.bisector(area))
 
 
 def _walk(output: OutputSet, fine: bool) -> Walk:

@@ -4,11 +4,11 @@ import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import repeat
 from typing import NamedTuple, TypeAlias
 
 from rulelang.stdlib.fuzzy.defuzzify.output import Conclusion, OutputSet, just_inside, rounding
 from rulelang.stdlib.fuzzy.defuzzify.pieces import State
+from rulelang.stdlib.fuzzy.defuzzify.terms import Fired, Terms, kind_of
 from rulelang.stdlib.fuzzy.norms import Norm
 from rulelang.stdlib.fuzzy.shapes import Shape
 from rulelang.stdlib.graph import (
@@ -48,25 +48,16 @@ class _Batch:
     """Conclusions that differ only in their numbers, of which a loop visits those that fired."""
 
     def __init__(self, conclusions: Sequence[Conclusion], first_number: int) -> None:
-        self._model, self._first_number, self._size = conclusions[0], first_number, len(conclusions)
-        columns = zip(*(conclusion.shape.parameters() for conclusion in conclusions), strict=True)
-        self._parameters = [indexable(column) for column in columns]
-        self._strengths = indexable([conclusion.strength for conclusion in conclusions])
-        self._fired = Buffer(self._size)
-
-        def note(index: Number, count: Number) -> State:
-            self._fired.store(count, index)
-            return [count + select(self._strengths[index] > 0, 1.0, 0.0)]
-
-        (self.count,) = loop(self._size, note, [0.0])
+        self._implication, self._first_number = conclusions[0].implication, first_number
+        self._terms = Terms(*(conclusion.shape for conclusion in conclusions))
+        self.fired = Fired([conclusion.strength for conclusion in conclusions])
 
     def fold(self, step: Step, state: State) -> State:
-        def visit(turn: Number, *state: Number) -> State:
-            index = self._fired[turn]
-            shape = self._model.shape.with_parameters(column[index] for column in self._parameters)
-            return step(self._first_number + index, Conclusion(shape, self._strengths[index], self._model[2]), state)
+        def visit(index: Number, strength: Number, state: State) -> State:
+            (shape,) = self._terms.candidates(index)
+            return step(self._first_number + index, Conclusion(shape, strength, self._implication), state)
 
-        return loop(self._size, visit, state, lambda turn, *_: turn < self.count)
+        return self.fired.fold(visit, state)
 
 
 class Aggregate:
@@ -78,12 +69,12 @@ class Aggregate:
         self.output = output
         self._batches: list[_Batch] = []
         if len(output.conclusions) > MOST_UNROLLED:
-            kinds = {shape: shape.with_parameters(repeat(0.0)) for shape in output.shapes}
+            kinds = {shape: kind_of(shape) for shape in output.shapes}
             alike: dict[tuple[Shape, Norm], list[Conclusion]] = defaultdict(list)
             for conclusion in output.conclusions:
                 alike[kinds[conclusion.shape], conclusion.implication].append(conclusion)
             self._batches = [_Batch(each, i * len(output.conclusions)) for i, each in enumerate(alike.values())]
-        self._is_detailed = every_bend | (total(batch.count for batch in self._batches) < CROWD)
+        self._is_detailed = every_bend | (total(batch.fired.count for batch in self._batches) < CROWD)
         self._places = LookupTable(_known_places(output)) if output.is_known else _traced_places(output, is_coarse)
         self.most_cells = len(self._places) + 1
 

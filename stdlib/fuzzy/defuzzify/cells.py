@@ -38,6 +38,7 @@ from rulelang.stdlib.graph import (
     minimum,
     negation,
     select,
+    times,
     total,
     trace,
     when,
@@ -46,7 +47,7 @@ from rulelang.stdlib.graph.derivatives import forward
 from rulelang.stdlib.graph.rewrite import Subgraph
 
 ORDER = 8  # of the Gauss rule
-NEGLIGIBLE = 1e-36  # A lower degree is not followed, or the far tails would take most of the cells.
+NEGLIGIBLE = 1e-38  # A lower degree is not followed, or the far tails would take most of the cells.
 
 _NODES, _WEIGHTS = leggauss(ORDER)
 
@@ -64,6 +65,7 @@ class Cells(NamedTuple):
     terms: int
     size: Number  # the number of cells
     is_whole: Truth  # There was room for all the cells that are needed.
+    blur: Number  # Joints and crossings that are this near to each other count as one.
     edges: Buffer | LookupTable
     parts: Buffer | LookupTable  # by cell, term and field
 
@@ -81,9 +83,37 @@ class Cells(NamedTuple):
     def ends(self, cell: Number) -> tuple[Number, Number]:
         return self.edges[cell], self.edges[cell + 1]
 
+    def inside(self, cell: Number) -> tuple[Number, Number]:
+        return _inside(*self.ends(cell), self.blur)
+
+    def mass(self, cell: Number, mean: Number, tilt: Number) -> Mass:
+        start, end = self.ends(cell)
+        return Mass(mean, mean * ((start + end) / 2) + tilt * (end - start)).times(end - start)
+
+    def wholes(self) -> list[Mass]:
+        """Of each term."""
+
+        def add(cell: Number, *so_far: Number) -> State:
+            own = (x for term in range(self.terms) for x in self.mass(cell, *self.part(cell, term)[2:]))
+            return [a + b for a, b in zip(so_far, own, strict=True)]
+
+        sums = times(self.size, self.most, add, *[0.0] * (2 * self.terms))
+        return list(map(Mass, sums[::2], sums[1::2]))
+
     def part(self, cell: Number, term: Number) -> Part:
         size = len(Part._fields)
         return Part(*(self.parts[cell * (self.terms * size) + (term * size + k)] for k in range(size)))
+
+
+def _blur_at(blur: Number, *places: Number) -> Number:
+    result: Number = fold(maximum, [blur, *(2**-50 * abs(x) for x in places)])
+    return result
+
+
+def _inside(start: Number, end: Number, blur: Number) -> tuple[Number, Number]:
+    """A cell's ends, moved in past any joint that counts as being at one."""
+    inset = minimum(1.5 * _blur_at(blur, start, end), (end - start) / 2)
+    return start + inset, end - inset
 
 
 def gauss_mass(degree: Callable[[Number], Number], start: Number, end: Number) -> Mass:
@@ -112,11 +142,9 @@ class _Job(NamedTuple):
 def _tabulated(job: _Job) -> Cells:
     program = trace(lambda: _cut(job)[1:], 0)
     outputs, _, (edges, parts) = compile_program(program, "native").filled(np.empty((0, 1)))
-    size, is_whole = map(int, outputs[:, 0])
-    used = size * len(job.shapes) * len(Part._fields)
-    return Cells(
-        len(job.shapes), float(size), bool(is_whole), LookupTable(edges[: size + 1]), LookupTable(parts[:used])
-    )
+    size, is_whole, blur = outputs[:, 0].tolist()
+    tables = edges[: int(size) + 1], parts[: int(size) * len(job.shapes) * len(Part._fields)]
+    return Cells(len(job.shapes), size, bool(is_whole), blur, *map(LookupTable, tables))
 
 
 class _Progress(NamedTuple):
@@ -134,21 +162,22 @@ def _cut(job: _Job) -> Cells:
     edges, parts = Buffer(most + 1, None), Buffer(most * count * len(Part._fields), None)
     places, scales = indexable(joints), [_scale(shape, high - low) for shape in shapes]
     finest = fold(minimum, scales)
+    blur = tolerance * finest
     edges.store(0, low)
 
     def attempt(_: Number, now: _Progress) -> _Progress:
         size, start, stride, crossing = now
-        blur = maximum(tolerance * finest, 2**-50 * abs(start))  # Joints and crossings that are this near are one.
+        near = _blur_at(blur, start)
 
         def nearer(index: Number, limit: Number) -> State:
-            return [select((places[index] > start + blur) & (places[index] < limit), places[index], limit)]
+            return [select((places[index] > start + near) & (places[index] < limit), places[index], limit)]
 
         (limit,) = loop(len(places), nearer, [high])
         is_cut = crossing < math.inf
         end = select(is_cut, crossing, select(stride < 0.99 * (limit - start), start + stride, limit))
-        trial = _Trial(job, start, end, maximum(blur, 2**-50 * abs(end)))
+        trial = _Trial(job, start, end, blur)
         roughness = maximum(trial.integrate(indexable(scales), parts, size), trial.grazing(finest))
-        is_smooth = (roughness <= 1) | (end - start <= 4 * blur)
+        is_smooth = (roughness <= 1) | (end - start <= 4 * near)
         (crossing,) = when(is_smooth & negation(is_cut) & trial.has_crossing, trial.first_crossing, math.inf)
         is_kept = is_smooth & equal(crossing, math.inf)
         edges.store(size + 1, end)
@@ -159,7 +188,7 @@ def _cut(job: _Job) -> Cells:
 
     first = _Progress(0.0, low, high - low, math.inf)
     last = carrying(8 * most, attempt, first, lambda now: (now.start < high) & (now.size < most))
-    return Cells(count, last.size, last.start >= high, edges, parts)
+    return Cells(count, last.size, last.start >= high, blur, edges, parts)
 
 
 def _scale(shape: Shape, span: float) -> Number:
@@ -180,14 +209,13 @@ def _rules() -> list[LookupTable]:
 
 
 class _Trial:
-    """A cell, with every term sampled at the nodes of both rules. Its ends are seen from `blur` within."""
+    """A cell, with every term sampled at the nodes of both rules."""
 
     def __init__(self, job: _Job, start: Number, end: Number, blur: Number) -> None:
-        self._job, self._width, self._blur = job, end - start, blur
-        inset = minimum(blur, self._width / 2)
+        self._job, self._width, self._blur = job, end - start, _blur_at(blur, start, end)
         self._sample = Subgraph.of(self._degrees_and_keys, 1)
         count, nodes = len(job.shapes), _rules()[0]
-        self._place = lambda index: clamp(start + nodes[index] * self._width, start + inset, end - inset)
+        self._place = lambda index: clamp(start + nodes[index] * self._width, *_inside(start, end, blur))
         self._degrees, self._margins = Buffer(len(nodes) * count, None), Buffer(len(nodes), None)
 
         def note(index: Number, form: Number, alike: Number) -> State:

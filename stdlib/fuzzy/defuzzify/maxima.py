@@ -20,6 +20,7 @@ from rulelang.stdlib.graph import (
     clamp,
     divide,
     fold,
+    hoisted,
     is_traced,
     loop,
     maximum,
@@ -84,7 +85,7 @@ def maxima_of_union(output: OutputSet) -> Maxima | None:
     """None if the set is not of this kind."""
     if output.aggregation.name != "max":
         return None
-    joints = {shape: shape.joints() for shape in output.shapes}
+    joints = {shape: hoisted(type(shape).joints, shape, needs=shape.parameters()) for shape in output.shapes}
     if sum(map(len, joints.values())) > MOST_JOINTS:
         return None
     terms = [(each, list(_sides(each.shape, joints[each.shape], output))) for each in output.conclusions]
@@ -135,15 +136,9 @@ def _span(conclusion: Conclusion, side: Side, summit: Number, is_highest: Truth)
     if implication.name in ("min", "nilpotent_min"):
         level = minimum(top, strength if implication.name == "min" else maximum(strength, 1 - strength))
     at_start, at_end = side.first >= level, side.last >= level
-    rises = side.first < side.last
-    upper, lower = select(rises, side.end, side.start), select(rises, side.start, side.end)
-    knee = upper
+    knee = upper = select(side.first < side.last, side.end, side.start)
     if level is not top and side.first != side.last:
-        if shape.outline():
-            knee = side.start + (side.end - side.start) * divide(level - side.first, side.last - side.first)
-        else:
-            knee = edge(lambda x: shape.membership(x) >= level, upper, lower, 50)
-        knee = select(level < top, knee, upper)
+        knee = select(level < top, clamp(shape.place_of(level, side.start, side.end), side.start, side.end), upper)
     exists = is_highest & (at_start | at_end)
     start, end = select(at_start, side.start, knee), select(at_end, side.end, knee)
     return select(exists, start, math.inf), select(exists, end, -math.inf)

@@ -111,6 +111,10 @@ class OutputSet:
         return list(dict.fromkeys(conclusion.shape for conclusion in self.conclusions))
 
     @cached_property
+    def parameters(self) -> list[Number]:
+        return [number for shape in self.shapes for number in shape.parameters()]
+
+    @cached_property
     def is_known(self) -> bool:
         return all(shape.is_known for shape in self.shapes)
 

@@ -8,7 +8,20 @@ from itertools import pairwise
 from typing import Any, ClassVar, Self, TypeAlias
 
 from rulelang.stdlib.fuzzy.precision import by_precision
-from rulelang.stdlib.graph import Number, Truth, divide, equal, fold, is_finite, is_traced, log, loop, negation, select
+from rulelang.stdlib.graph import (
+    Number,
+    Truth,
+    divide,
+    equal,
+    fold,
+    is_finite,
+    is_traced,
+    log,
+    loop,
+    negation,
+    select,
+    when,
+)
 
 Interval: TypeAlias = tuple[float, float]
 Requirements: TypeAlias = Iterator[tuple[Truth, str]]
@@ -80,6 +93,16 @@ class Shape(ABC):
             return log(divide(self.membership(x), degree))
 
         return zero_between(excess, (start, excess(start)), (end, excess(end)), by_precision(2e-15, 2e-7))
+
+    def _searched_within(
+        self, span: tuple[Number, Number], otherwise: Number, degree: Number, start: Number, end: Number
+    ) -> Number:
+        """`place_of`, for a shape whose formula for it fails in one span, which is most often empty."""
+        middle = (start + end) / 2
+        if (is_within := (span[0] < middle) & (middle < span[1])) is False:
+            return otherwise
+        place: Number = when(is_within, lambda: [self._searched_place(degree, start, end)], otherwise)[0]
+        return place
 
     def shortfall(self, x: Number) -> Number:
         """1 less the degree. A curve with a flat top keeps the digits that subtracting would lose."""

@@ -2,12 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import cast
 
 from rulelang.stdlib.fuzzy.hedges import HEDGES
 from rulelang.stdlib.fuzzy.shapes.base import Requirements, Shape, aside, edge, finite, onward
 from rulelang.stdlib.fuzzy.shapes.straight import Ramp, one_unless_nan
-from rulelang.stdlib.graph import Number, acos, clamp, divide, maximum, minimum, select, sin, sqrt, when
+from rulelang.stdlib.graph import Number, acos, clamp, divide, maximum, minimum, select, sin, sqrt
 
 
 def _s_curve(x: Number, start: Number, end: Number) -> Number:
@@ -96,8 +95,7 @@ class PiShape(Shape):
     def place_of(self, degree: Number, start: Number, end: Number) -> Number:
         middle = (start + end) / 2
         place = select(middle < self.left_top, *(side.inverse(degree) for side in self._sides()))
-        is_on_both = (self.right_top < middle) & (middle < self.left_top)
-        return cast(Number, when(is_on_both, lambda: [self._searched_place(degree, start, end)], place)[0])
+        return self._searched_within((self.right_top, self.left_top), place, degree, start, end)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import cast
 
 from rulelang.stdlib.fuzzy.shapes.base import Interval, Requirements, Shape, aside, edge, finite, onward
 from rulelang.stdlib.graph import (
@@ -22,7 +21,6 @@ from rulelang.stdlib.graph import (
     select,
     sqrt,
     tanh,
-    when,
 )
 
 
@@ -219,8 +217,7 @@ class Gaussian2(Tailed):
         middle, deviation = (start + end) / 2, _deviation(degree)
         left = self.left_centre - abs(self.left_sigma) * deviation
         place = select(middle < self.left_centre, left, self.right_centre + abs(self.right_sigma) * deviation)
-        is_on_both = (self.right_centre < middle) & (middle < self.left_centre)
-        return cast(Number, when(is_on_both, lambda: [self._searched_place(degree, start, end)], place)[0])
+        return self._searched_within((self.right_centre, self.left_centre), place, degree, start, end)
 
     def landmarks(self) -> list[Number]:
         sides = (self.left_centre, -abs(self.left_sigma)), (self.right_centre, abs(self.right_sigma))
