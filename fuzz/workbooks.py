@@ -6,6 +6,7 @@ An input is a text that stands for a workbook: the XML of its parts, or a line o
 import os
 import random
 import re
+import signal
 import struct
 import subprocess
 import sys
@@ -82,6 +83,7 @@ def forked(command: list[str], **_: object) -> subprocess.CompletedProcess[bytes
     """The reader's own process, without the time that Python takes to start."""
     with tempfile.TemporaryFile("w+") as sys.stdout:
         if not (child := os.fork()):
+            signal.signal(signal.SIGABRT, signal.SIG_DFL)  # Calamine may end it so, which is no fault.
             try:
                 workbook_process.main(*command[3:])
                 sys.stdout.flush()

@@ -49,6 +49,10 @@ REFUSED = {
         "A loop may take at most 1,000,000",
     ),
     "long_rows": ("const m = [ones(1e6) + i for i in indexes(5000)]", "would have 5,000,000,000"),
+    "windows": (
+        "rules r { column u; output y; default: 0\n" + lines(300, "input w{n}; column w{n} = lag(u, 1e7)") + "}",
+        "over 5,000 numbers of state",
+    ),
     "modes": (f"system s {{ state m in {{{', '.join(map(str, range(1001)))}}} = 0 }}", "has 1,001 labels"),
     "linspace": ("const v = linspace(0, 1, 1e12)", "from 0 to 50,000,000"),
     "picked_rows": ("const m = [ones(1e4)][zeros(1e4)]", "at most 50,000,000 elements"),

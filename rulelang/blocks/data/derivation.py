@@ -49,33 +49,43 @@ class Derivation:
             needed |= columns_read(formula) if name in needed else set()
         raw = {name: each for name, each in headings.items() if name in needed and name not in formulas}
         found = Derivation({name: each for name, each in formulas.items() if name in needed}, raw)
-        if not found.initial_state:
+        if not found.state_size:
             return found if needed else None
         times, groups = (
             each and each.take(slice(0)) for each in (table.times if table.is_timed else None, table.groups)
         )
         return replace(found, times=times, groups=groups, max_gap=table.max_gap)
 
+    @property
+    def state_size(self) -> int:
+        """It may be far too large to make."""
+        return sum(memory_size(each.formula) for each in self.formulas.values())
+
     @cached_property
     def initial_state(self) -> tuple[float, ...]:
         """Nothing is known of the rows before the first."""
-        return (np.nan,) * sum(memory_size(each.formula) for each in self.formulas.values())
+        return (np.nan,) * self.state_size
 
     def ports(self, features: Sequence[Port]) -> tuple[Port, ...]:
-        """What a block with these features takes."""
+        """What a block with these features takes.
+
+        If it has no state and takes as many values as it has features, a call without names would fit both.
+        """
         given = [each for each in features if each.name not in self.formulas]
         names = {each.name for each in given}
-        return (*given, *(port_for(each, True) for name, each in self.raw.items() if name not in names))
+        added = [port_for(each, True) for name, each in self.raw.items() if name not in names]
+        is_ambiguous = len(given) + len(added) == len(features) and not self.state_size
+        return (*given, *(replace(each, needs_name=is_ambiguous) for each in added))
 
     def type(self, own: Type, features: Sequence[Port]) -> Type:
         """`own` is the type that the block would have if it took its features."""
         taking = callable_type("", self.ports(features), (), {}).signature
         assert own.signature and taking
-        members = dict(own.members)
-        if (shares := members.get("probabilities")) and shares.signature:
-            members["probabilities"] = self.type(shares, features)
-        signature = replace(own.signature, parameters=taking.parameters, columns=taking.columns)
-        return replace(own, members=members, signature=signature)
+        members = {
+            name: self.type(each, features) if each.signature and each.signature.columns else each
+            for name, each in own.members.items()
+        }
+        return replace(own, members=members, signature=replace(taking, result=own.signature.result))
 
     def ahead_of(self, block: B) -> B:
         """A twin of any kind of block, which takes raw columns. It keeps its class, and so its members."""

@@ -34,7 +34,7 @@ def learned_derivation(data: Data, scope: Scope) -> Derivation | None:
     if any(each.scale == "text" for each in table.features):
         return None
     found = Derivation.of((each.name for each in table.features), table)
-    if found and len(found.initial_state) > MOST_STATES:
+    if found and found.state_size > MOST_STATES:
         message = f"The windows of `{data.symbol.name}` would need over {MOST_STATES:,} numbers of state."
         scope.warn(data.span, message, "So its computed columns stay inputs, which you must give for new rows.")
         return None
@@ -125,10 +125,10 @@ def written_derivation(
         scope.error(declared[name], f"Nothing reads `{name}`.", f"Add `input {write_name(name)}`, or remove it.")
     table = replace(keys, columns=tuple(columns.values()), formulas=computed)
     found = Derivation.of((each.name for each in inputs), table)
-    if found and len(found.initial_state) > MOST_STATES:
+    if found and found.state_size > MOST_STATES:
         scope.error(declared[next(iter(computed))], f"These windows need over {MOST_STATES:,} numbers of state.")
     for name in set(needed) & computed.keys():
-        if (own := Derivation.of([name], table)) and own.initial_state:
+        if (own := Derivation.of([name], table)) and own.state_size:
             hint = "Add `missing: allowed` to the block, or to a fuzzy input a `default:`."
             scope.error(declared[name], f"`{name}` is missing in the first rows, but this input can't be.", hint)
     return found
