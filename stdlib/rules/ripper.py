@@ -1,8 +1,9 @@
 """RIPPER (Cohen, 1995): rules for each class in turn, from the rarest, with the commonest as the default.
 
-Each rule is grown on two thirds of the rows and pruned on the rest. The description length of the rules and their
-errors says when to stop, and which of a rule's revisions to keep. Those divisions are random, so a small table is
-learned several times, and the shortest description wins.
+Each rule is grown on two thirds of the rows and pruned on the rest. Groups stay whole, unless that leaves one side
+without the class or without other rows. The description length of the rules and their errors says when to stop, and
+which of a rule's revisions to keep. Those divisions are random, so a small table is learned several times, and the
+shortest description wins.
 """
 
 import math
@@ -13,6 +14,7 @@ import numpy as np
 
 from rulelang.stdlib.data.table import Table
 from rulelang.stdlib.learning.learner import Learner
+from rulelang.stdlib.learning.splits import group_numbers
 from rulelang.stdlib.progress import counting
 from rulelang.stdlib.rules.ripper_finish import Draft
 from rulelang.stdlib.rules.ripper_growth import Grower
@@ -41,14 +43,14 @@ class Ripper(Learner):
         target = table[str(table.target)]
         classes, labels = len(target.labels or ()), target.values.astype(np.intp)
         columns = np.array([each.values for each in table.features]).reshape(-1, len(table))
-        weights = as_evidence(table.row_weights)
+        weights, groups = as_evidence(table.row_weights), group_numbers(table)
         # Rarity goes by rows, not weights: a fault that is weighted up is still what the rules should describe.
         order = [each for each in np.argsort(np.bincount(labels), kind="stable").tolist() if each in labels]
         rules: list[tuple[Body, int]] = []
         left = generator.permutation(len(table))  # so that an even sample of the rows is a random one
         for label in counting("class", order[:-1]):
             grower = Grower(table.features, columns.take(left, axis=1), labels[left] == label, weights[left])
-            for body in _Covering(grower, generator).best():
+            for body in _Covering(grower, generator, None if groups is None else groups[left]).best():
                 rules.append((body, label))
                 left = left[~meets(body, columns)[left]]
         draft = Draft(rules, order[-1], columns, labels, table.row_weights)
@@ -63,8 +65,8 @@ class _Rule(NamedTuple):
 class _Covering:
     """Finds the rules of one class."""
 
-    def __init__(self, grower: Grower, generator: np.random.Generator) -> None:
-        self._grower, self._generator = grower, generator
+    def __init__(self, grower: Grower, generator: np.random.Generator, groups: Rows | None) -> None:
+        self._grower, self._generator, self._groups = grower, generator, groups
         self._rows = len(grower.weights)
         self._positive, self._negative = float(grower.positive.sum()), float(grower.negative.sum())
 
@@ -127,11 +129,23 @@ class _Covering:
     def _divided(self, chosen: Mask) -> tuple[Rows, Rows]:
         """Rows to grow on and rows to prune on, with the same share of positives. Too few to divide serve for both."""
         is_positive = self._grower.is_positive
+        if self._groups is not None:
+            is_held = self._third_of(self._groups, chosen)
+            sides = np.flatnonzero(chosen & ~is_held), np.flatnonzero(chosen & is_held)
+            if all(0 < is_positive[each].sum() < len(each) for each in sides):
+                return sides
         parts = [self._generator.permutation(np.flatnonzero(chosen & each)) for each in (is_positive, ~is_positive)]
         if min(map(len, parts)) < 3:
             return np.concatenate(parts), np.concatenate(parts)
         growing = np.concatenate([each[len(each) // 3 :] for each in parts])
         return growing, np.concatenate([each[: len(each) // 3] for each in parts])
+
+    def _third_of(self, groups: Rows, chosen: Mask) -> Mask:
+        """Whole groups, since a rule that knows a run by its quirks would pass on other rows of that run."""
+        having = np.unique(groups[chosen & self._grower.is_positive])
+        kinds = having, np.setdiff1d(groups[chosen], having)
+        held = [self._generator.permutation(each)[: round(len(each) / 3)] for each in kinds]
+        return np.isin(groups, np.concatenate(held))
 
     def _union(self, rules: list[_Rule]) -> Mask:
         covered = np.zeros(self._rows, bool)

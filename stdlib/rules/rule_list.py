@@ -8,10 +8,10 @@ from typing import Literal
 import numpy as np
 
 from rulelang.stdlib.data.table import Table
-from rulelang.stdlib.graph import Number, Truth, clamp, conjunction, disjunction, equal, fold, is_nan, select
+from rulelang.stdlib.graph import Number, Truth, conjunction, disjunction, equal, fold, is_nan, select
 from rulelang.stdlib.learning.learner import Predictor
 
-Operator = Literal["<=", "<", ">=", ">", "==", "!=", "missing"]
+Operator = Literal["<=", ">", "==", "!=", "missing"]
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,6 @@ class Condition:
         match self.operator:
             case "<=":
                 return x <= value
-            case "<":
-                return x < value
-            case ">=":
-                return x >= value
             case ">":
                 return x > value
             case "==":
@@ -49,7 +45,6 @@ class Rule:
     answer: float  # a label's index, or the constant of a formula
     counts: tuple[float, ...]  # the weight of those rows: of each class, or one total for a number
     slopes: tuple[tuple[int, float], ...] = ()  # a column and its coefficient; such a column must never be missing
-    bounds: tuple[float, float] | None = None  # the formula's value is kept within these
     error: float = 0.0  # for a number, the root mean squared error
     shifts: tuple[tuple[int, tuple[int, ...], float], ...] = ()  # a column, never missing; labels; what those add
     rows: tuple[float, ...] = ()  # as `counts`, but with each row as one; only if the rows had weights
@@ -65,7 +60,7 @@ class Rule:
         for column, labels, amount in self.shifts:
             is_among = fold(disjunction, (equal(inputs[column], float(each)) for each in labels), False)
             value = value + select(is_among, amount, 0.0)
-        return clamp(value, *self.bounds) if self.bounds else value
+        return value
 
 
 def shares(answer: int, counts: Sequence[float]) -> list[float]:

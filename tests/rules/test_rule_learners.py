@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 from rulelang.stdlib.data.table import Column, Table
 from rulelang.stdlib.learning.learner import Recipe
 from rulelang.stdlib.rules.m5 import M5Rules
-from rulelang.stdlib.rules.ripper import Ripper
+from rulelang.stdlib.rules.ripper import Ripper, _Covering
 from rulelang.stdlib.rules.rule_list import Condition
 from rulelang.stdlib.rules.thresholds import meets, merged, roundest
 
@@ -130,3 +131,17 @@ def test_a_round_threshold_parts_the_same_rows():
     for _ in range(300):
         low, high = np.sort(generator.normal(generator.choice([0, 1e9]), 10.0 ** generator.integers(-3, 9), 2)).tolist()
         assert low <= roundest(low, high, np.array([low, high])) < high
+
+
+def test_rules_are_pruned_on_other_groups_than_they_were_grown_on(monkeypatch):
+    runs, x, sides = np.arange(180) % 9, uniform(1, 180)[0], []
+
+    def note(self, start, growing, pruning, by_errors):
+        sides.append([set(self._grower.columns[1][each]) for each in (growing, pruning)])
+        return rule(self, start, growing, pruning, by_errors)
+
+    rule = _Covering._rule
+    monkeypatch.setattr(_Covering, "_rule", note)
+    found = learn(Ripper(), replace(table([x, runs * 1.0], x > 7), groups=Column("run", runs * 1.0)))
+    assert bodies(found) == {frozenset({Condition(0, ">", 7)})}
+    assert sides and all(grown.isdisjoint(pruned) for grown, pruned in sides)

@@ -13,7 +13,8 @@
 ## Learned rules
 
 For labels, the method is RIPPER. For numbers it is in the style of M5, and each rule gives a
-constant or a linear formula.
+constant or a linear formula. If the table has a `group`, RIPPER prunes its rules on other groups
+than it grew them on, wherever the class occurs in enough groups.
 
 In a saved block, `with [0, 47, 1]` after a rule counts its training rows in each class, in the
 order of the output's labels. `probabilities` come from these counts, and a rule with none is

@@ -118,13 +118,7 @@ def _formula(rule: Rule, features: Sequence[Column]) -> tree.Expression:
     terms = [tree.Chain((tree.Number(abs(float(size))), factor), ("*",)) for size, factor in factors]
     signs = tuple("-" if size < 0 else "+" for size, _ in factors)
     formula: tree.Expression = tree.Number(float(rule.answer))
-    formula = tree.Chain((formula, *terms), signs) if terms else formula
-    if not rule.bounds:
-        return formula
-    low, high = (tree.Number(float(each)) for each in rule.bounds)
-    if any(each.name == "clamp" for each in features):  # That input hides the function.
-        return _call("min", _call("max", formula, low), high)
-    return _call("clamp", formula, low, high)
+    return tree.Chain((formula, *terms), signs) if terms else formula
 
 
 def _among(column: Column, places: Sequence[int]) -> tree.Expression:
@@ -132,7 +126,3 @@ def _among(column: Column, places: Sequence[int]) -> tree.Expression:
     if len(labels) == 1:
         return said(column.name, labels[0])
     return tree.Chain((tree.Name(column.name), tree.Set(labels)), ("in",))
-
-
-def _call(function: str, *values: tree.Expression) -> tree.Call:
-    return tree.Call(tree.Name(function), tuple(map(tree.Argument, values)))
