@@ -208,3 +208,15 @@ def test_a_label_that_no_fact_has_is_refused_unless_its_column_lists_it(conditio
         rulelang.loads(text)
     listed = text.replace("data d {", "data d { column b in {running, Broken};")
     assert rulelang.loads(listed).evaluate('l.sound("pump")')
+
+
+def test_a_tables_time_and_group_are_among_its_facts():
+    text = "data ev { time: t; group: unit }\nlogic l { facts: ev; if ev(?t, ?u, 7) then seen(?u, ?t) }"
+    model = rulelang.loads(text, data={"ev": {"code": [7, 8, 7], "unit": list("aab"), "t": [1, 2, 3]}})
+    assert model.evaluate('l.seen.u == ["a", "b"]').all() and model.evaluate("l.seen.t").tolist() == [1, 3]
+
+
+def test_itemsets_can_be_facts():
+    text = """data d {}; associate s { learn: d }
+        logic l { facts: s.itemsets; if itemsets(?i, ?_, 2, ?_) then twice(?i) }"""
+    assert list(rulelang.loads(text, data={"d": {"x": list("aab")}}).evaluate("l.twice.i")) == ['x == "a"']

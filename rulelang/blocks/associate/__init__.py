@@ -77,8 +77,10 @@ _COLUMNS = {
     "itemsets": ("items", "size", "count", "support"),
     "rules": ("condition", "conclusion", "count", "support", "confidence", "lift"),
 }
+_TEXTS = dict.fromkeys(("items", "condition", "conclusion"), Type(VECTOR.name, labels=()))
 _TYPE = Type(
-    "set of associations", {name: Type("table", dict.fromkeys(columns, VECTOR)) for name, columns in _COLUMNS.items()}
+    "set of associations",
+    {name: Type("table", {each: _TEXTS.get(each, VECTOR) for each in columns}) for name, columns in _COLUMNS.items()},
 )
 
 
@@ -136,7 +138,7 @@ class WrittenAssociations(Definition):
             (texts[each.condition], texts[each.conclusion], each.rows, each.rows / rows, each.confidence, each.lift)
             for each in found
         ]
-        return Associations(self.name, _table(_COLUMNS["itemsets"], itemsets, 1), _table(_COLUMNS["rules"], rules, 2))
+        return Associations(self.name, _table(_COLUMNS["itemsets"], itemsets), _table(_COLUMNS["rules"], rules))
 
 
 @dataclass(frozen=True)
@@ -187,13 +189,11 @@ def _too_many(name: str, excess: apriori.TooMany) -> BadValue:
     return BadValue(f"`{name}` has more than {excess}.", hint)
 
 
-def _table(names: Sequence[str], rows: Sequence[Sequence[Any]], text_columns: int) -> Table:
+def _table(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> Table:
     cells = [[row[place] for row in rows] for place in range(len(names))]
     return Table(
         tuple(
-            Column.of_labels(name, cells[place])
-            if place < text_columns
-            else Column(name, np.array(cells[place], float))
+            Column.of_labels(name, cells[place]) if name in _TEXTS else Column(name, np.array(cells[place], float))
             for place, name in enumerate(names)
         )
     )

@@ -5,6 +5,7 @@
 The rules derive new relations from those in `facts:`, and their order does not matter. A derived
 relation is a table. Its columns are named after the variables of its first rule.
 
+- A table's values go in the order of its columns, with its `time` and `group` first.
 - `?a` is a variable, and `?_` matches any value.
 - Conditions may include comparisons, `in`, `and`, `or` and `not`.
 - Rules may do arithmetic, as in `then depth(?b, ?n + 1)`.

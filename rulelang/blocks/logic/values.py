@@ -28,6 +28,7 @@ from rulelang.support.presentation import Code, Presentation
 from rulelang.support.wording import counted
 
 Columns: TypeAlias = Mapping[str, bool]  # whether each holds labels
+_LABELS = Type(types.VECTOR.name, labels=())
 
 
 def relation_of(table: Table) -> Relation:
@@ -35,7 +36,7 @@ def relation_of(table: Table) -> Relation:
         values, labels = column.values.tolist(), column.labels
         return [None if math.isnan(each) else labels[int(each)] if labels else each for each in values]
 
-    return Relation(zip(*map(cells, table.columns), strict=True))
+    return Relation(zip(*map(cells, (*table.keys, *table.columns)), strict=True))
 
 
 def _signature(columns: Columns) -> Signature:
@@ -46,13 +47,13 @@ def _signature(columns: Columns) -> Signature:
 
 
 def _relation_type(columns: Columns) -> Type:
-    members = {name: Type(types.VECTOR.name, labels=() if is_label else None) for name, is_label in columns.items()}
+    members = {name: _LABELS if is_label else types.VECTOR for name, is_label in columns.items()}
     return Type("table", members, _signature(columns))
 
 
 def logic_type(columns: Mapping[str, Columns]) -> Type:
     relations = {name: _relation_type(each) for name, each in columns.items()}
-    return Type("logic block", {**relations, "rules": Type("table", {"text": types.VECTOR})})
+    return Type("logic block", {**relations, "rules": Type("table", {"text": _LABELS})})
 
 
 class RelationValue(TableValue, Function):
