@@ -237,8 +237,18 @@ def _length(source: ir.Expression, scope: Scope) -> int:
     return 1
 
 
+def _callee(call: tree.Call, scope: Scope) -> ir.Expression:
+    """A column called `date` does not hide `date("2024-01-31")`. But `gain(1 + x)` may be meant as a product."""
+    function, values = check_expression(call.function, scope), [each.value for each in call.arguments]
+    is_no_product = len(values) > 1 or any(isinstance(each, tree.Text) for each in values)
+    if not (isinstance(function, ir.Local) and function.type.name in (*_SCALARS, "vector") and is_no_product):
+        return function
+    builtin = scope.checker.library.builtin(function.name)
+    return function if builtin is None else ir.Literal(type_of(builtin), function.span, builtin)
+
+
 def _call(call: tree.Call, scope: Scope) -> ir.Expression:
-    function, called = check_expression(call.function, scope), print_expression(call.function)
+    function, called = _callee(call, scope), print_expression(call.function)
     if isinstance(function, ir.Literal) and isinstance(function.value, Builtin) and function.value.check:
         special: ir.Expression = function.value.check(call, scope)
         return special

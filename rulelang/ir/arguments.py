@@ -21,6 +21,8 @@ def match_arguments(
         if name is None and position and names[position - 1] is not None:
             raise BadValue("Arguments without names must come before those with names.")
         if name is None and position >= len(unnamed):
+            if position < len(parameters) and parameters[position].default is REQUIRED:
+                raise BadValue(f"`{function}` takes `{known[position]}` only by name.", usage)
             if not signature.is_variadic:
                 most = "at most " * any(parameter.default is not REQUIRED for parameter in unnamed)
                 raise BadValue(

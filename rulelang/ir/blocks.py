@@ -44,6 +44,7 @@ class Port:
     is_truth: bool = False  # its number is 1 for true and 0 for false
     unseen: str | None = None  # the label that stands in for one that is not among `labels`; "" for a missing value
     default: float | str | None = None  # what it takes if a call leaves it out
+    needs_name: bool = False  # A value with no name could be meant for something else.
 
     @property
     def sort(self) -> Accepts[Any]:
@@ -265,7 +266,9 @@ def callable_type(name: str, inputs: Sequence[Port], outputs: Sequence[Port], me
         )
         for name, port in taken.items()
     )
-    return Type(name, members, Signature(parameters, result, columns=tuple(port.name for port in inputs)))
+    positional = next((at for at, port in enumerate(taken.values()) if port.needs_name), None)
+    columns = tuple(port.name for port in inputs)
+    return Type(name, members, Signature(parameters, result, positional=positional, columns=columns))
 
 
 def _type_of(port: Port) -> Type:

@@ -92,4 +92,5 @@ class Signature:
     def usage(self, name: str) -> str:
         shown = self.parameters[: self.positional]
         names = [each.name if each.default is REQUIRED else f"[{each.name}]" for each in shown]
-        return f"{name}({', '.join(names + ['...'] * self.is_variadic)})"
+        named = [f"{each.name}: ..." for each in self.parameters[len(shown) :] if each.default is REQUIRED]
+        return f"{name}({', '.join(names + ['...'] * self.is_variadic + named)})"

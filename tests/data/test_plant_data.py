@@ -2,6 +2,7 @@
 
 import pickle
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -130,6 +131,54 @@ def test_a_join_keeps_the_time_and_the_group_and_may_be_on_them():
 def test_a_formula_does_not_go_along_once_its_column_means_something_else():
     again = "data again { from: log; column x { scale: nominal } }\nbayes m { learn: again }"
     assert loaded("column twice = 2 * x", again)["m"].inputs == ("x", "mode", "twice")
+
+
+@pytest.mark.parametrize(
+    ("source", "inputs"),
+    [
+        ("a; time: t", ("x", "size")),
+        ("a; group: run", ("x", "before", "size")),
+        ("a; max_gap: 0.5", ("x", "before", "size")),
+        ("join(a, repeats)", ("x", "before", "size")),
+        ("join(a, sizes)", ("x", "inches", "size")),
+    ],
+)
+def test_a_formula_goes_along_only_while_it_gives_the_same_values(source, inputs):
+    tables = {
+        "a": {"t": [1, 2, 3, 4], "run": list("aabb"), "x": [3, 1, 4, 1], "size": [5, 9, 2, 6], "y": list("abab")},
+        "repeats": {"t": [1, 1, 2, 3, 4]},
+        "sizes": {"run": list("ab"), "size": [7, 8]},
+    }
+    text = f"""data a {{ time: t; target: y; ignore: size; column before = lag(x); column inches = size / 25.4 }}
+        data repeats {{}}; data sizes {{}}; data b {{ from: {source}; ignore: run }}; tree m {{ learn: b }}"""
+    assert rulelang.loads(text, data=tables, engine="numpy")["m"].inputs == inputs
+
+
+def test_a_join_does_not_hide_an_input_that_is_computed_from_the_target():
+    text = """data a { target: y }; data b { ignore: y; column z = 2 * y }
+        data both { from: join(a, b, on: k) }; tree m { learn: both }"""
+    with pytest.raises(rulelang.ModelError, match="`z` is computed from `y`"):
+        rulelang.loads(text, data={key: {"k": [1, 2], "y": [0.5, 0.7]} for key in "ab"})
+
+
+def test_a_raw_column_in_the_place_of_a_computed_one_needs_its_name():
+    text = """data d { target: y; column inches = length / 25.4; ignore: length }
+        tree m { learn: d; min_rows: 1 }; cmeans c { learn: d; k: 2 }"""
+    model = rulelang.loads(text, data={"d": {"length": [10, 20, 80, 90], "y": list("aabb")}})
+    assert model.evaluate("m(length: 15)") == model["m"](length=15) == "a"
+    assert_allclose(model.evaluate("c.degrees(length: [10, 20, 80, 90])"), model.evaluate("c.degrees(d)"))
+    calls = "m(15)", "m.probabilities(15)", "c.degrees(15)"
+    for call in (lambda: model["m"](15), *(partial(model.evaluate, each) for each in calls)):
+        with pytest.raises(rulelang.Error, match="takes `length` only by name"):
+            call()
+
+
+def test_a_column_may_have_the_name_of_a_function_that_its_block_calls():
+    text = """data d { where: date > date("2024-01-01") }
+        fuzzy f { input ramp { high = ramp(0, 4) }; output y { one = 1 }; defuzzify: weighted_sum
+          if ramp is high then y is one }"""
+    model = rulelang.loads(text, data={"d": {"date": ["2024-01-01", "2024-02-01"]}}, engine="numpy")
+    assert len(model["d"]) == 1 and model["f"](1) == 0.25
 
 
 FORMULAS = [

@@ -177,3 +177,9 @@ SAVED = "input x; output y; importances: [1]; roots: [0]; thresholds: [0, 0]; mi
 def test_mistakes_are_named(rows, text, message):
     with pytest.raises(rulelang.ModelError, match=message):
         load(text).evaluate("v")
+
+
+def test_one_members_weight_may_be_anothers_input():
+    text = "data d { target: y }; tree a { learn: d }; tree b { learn: d; weight: w }; vote v { of: a, b }"
+    rows = {"x": [1, 2, 3, 4], "w": [1, 2, 2, 1], "y": list("aabb")}
+    assert rulelang.loads(text, data={"d": rows}, engine="numpy")["v"](x=4, w=1) == "b"

@@ -132,3 +132,13 @@ def test_the_commonest_class_is_judged_by_the_training_weights():
     with pytest.raises(ModelError, match="always answering `a` gives 0.933"):
         load("bayes naive { learn: log }", frame)["naive"]
     assert load("bayes naive { learn: log; weight: balanced }", frame)["naive"](2.01) == "b"
+
+
+def test_clusters_are_still_clusters_inside_a_fold():
+    """The centre of a lone cluster is the mean of the fold's training rows, which is what the baseline answers."""
+    text = """data d { target: y; column y { scale: ratio } }; kmeans km { learn: d; k: 1 }
+    fuzzy flat { input x; output y { level = 0 }; if always then y is level }
+    tune fitted { adjust: flat.terms; minimize: (flat(0) - km.centres[0, 0] - km(0))^2; evaluations: 300 }
+    evaluate score { models: fitted.flat; by: folds(2) }"""
+    model = rulelang.loads(text, data={"d": {key: [0.1, 0.2, 0.4, 0.8] for key in "xy"}}, engine="numpy")
+    assert model.evaluate("score.fitted.flat.rmse") == pytest.approx(model.evaluate("score.baseline.rmse"), abs=1e-3)

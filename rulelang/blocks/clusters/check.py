@@ -24,6 +24,7 @@ from rulelang.stdlib.data.table import Column
 from rulelang.stdlib.learning import Recipe
 from rulelang.stdlib.learning.clusters.centres import Centres
 from rulelang.stdlib.learning.clusters.clusterer import ClassesToClusters
+from rulelang.stdlib.learning.splits import Mask
 from rulelang.stdlib.learning.steps import heading
 from rulelang.support.wording import counted, listing
 from rulelang.syntax import tree
@@ -36,8 +37,11 @@ class ClustersDefinition(LearnedDefinition):
     unsupervised: LearnedDefinition
 
     def evaluate(self, evaluator: Evaluator) -> PredictorBlock:
+        return self.in_fold(slice(None), evaluator, 0)
+
+    def in_fold(self, rows: Mask | slice, evaluator: Evaluator, trial: int) -> PredictorBlock:
         table = self.unsupervised.data.table
-        fitted = self.unsupervised.fit(table, evaluator)
+        fitted = self.unsupervised.fit(table.take(rows), evaluator, trial)
         return self.unpack(replace(fitted, outputs=(heading(str(table.target)),)), evaluator)
 
 

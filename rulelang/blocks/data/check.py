@@ -6,7 +6,7 @@ from rulelang.blocks.data import settings as known
 from rulelang.blocks.data.computed import rows_where, with_computed
 from rulelang.blocks.data.inline import inline_table
 from rulelang.blocks.data.order import in_order, report_pauses, with_usual_gap
-from rulelang.blocks.data.row_formulas import columns_read
+from rulelang.blocks.data.row_formulas import columns_read, with_fitting_formulas
 from rulelang.blocks.data.sources import source_table
 from rulelang.check.scope import Scope
 from rulelang.check.settings import Settings, other_statements, read_settings
@@ -69,10 +69,9 @@ def check_data(declaration: tree.Declaration, scope: Scope) -> DataDefinition | 
     with scope.reporting(source.span if source else declaration.name.span):
         table = _table(declaration.name, source, rows, bool(formulas), request, scope)
     if table is not None:
-        # A formula of the source no longer fits a column that is renamed or declared anew.
-        same = {each.name for each in table.readable} - columns.keys()
-        fitting = {name: each for name, each in table.formulas.items() if columns_read(each) <= same}
-        table = replace(table, formulas=fitting)
+        keys = {each.name for each in table.keys}
+        keeps_order = all(each.text in keys for each in (time, group) if each) and max_gap in (None, table.max_gap)
+        table = with_fitting_formulas(table, columns.keys(), keeps_order)
         # A table that is made from another keeps that one's time and group.
         time = time or (tree.Name(table.times.name) if table.times and table.is_timed else None)
         group = group or (tree.Name(table.groups.name) if table.groups else None)

@@ -3,7 +3,7 @@
 Such a formula can leave its data block. It gives the same for whole columns as for traced numbers, gaps included.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import pairwise
@@ -22,6 +22,7 @@ from rulelang.ir.values import RangeValue, plain
 from rulelang.runtime.interpreter import operators
 from rulelang.runtime.interpreter.builtins import ELEMENTWISE
 from rulelang.stdlib.data.labels import NO_LABEL
+from rulelang.stdlib.data.table import Table
 from rulelang.stdlib.data.windows import WINDOWS, Past, state_size
 from rulelang.stdlib.graph import equal, is_nan, less, less_equal, maximum, minimum, negation, select
 from rulelang.stdlib.limits import MOST_FORMULA_PARTS
@@ -156,6 +157,17 @@ def memory_size(formula: tree.Expression) -> int:
             case tree.Call(tree.Name(name), (_, tree.Argument(tree.Number(rows)))) if name in WINDOWS:
                 size += state_size(name, int(rows))
     return size
+
+
+def with_fitting_formulas(table: Table, changed: Collection[str], keeps_order: bool) -> Table:
+    """Drops the formulas that would no longer give their columns' values. Such a column is then an ordinary input."""
+    same = {each.name for each in table.readable}.difference(changed)
+    fitting = {
+        name: each
+        for name, each in table.formulas.items()
+        if columns_read(each) <= same and (keeps_order or not memory_size(each))
+    }
+    return replace(table, formulas=fitting)
 
 
 class Cell(NamedTuple):

@@ -3,7 +3,10 @@
 import re
 from dataclasses import replace
 
+import numpy as np
+
 from rulelang.blocks.data.images import images_table
+from rulelang.blocks.data.row_formulas import with_fitting_formulas
 from rulelang.check.scope import Scope
 from rulelang.check.settings import word_of
 from rulelang.formats.images import holds_images
@@ -115,6 +118,15 @@ def _join(call: tree.Call, scope: Scope) -> Table | None:
     names = {each.name: f"{prefix}_{each.name}" if each.name in ours else each.name for each in right.columns}
     theirs = tuple(replace(each, name=names[each.name]) for each in right.columns if each.name not in keys)
     target = right.target if right.target in keys else names.get(right.target or "")
+    # A column that the left table ignores gives way to the right one's of that name. Repeated rows would upset a lag.
+    added = {each.name for each in theirs}
+    left = with_fitting_formulas(left, added, keeps_order=bool(np.diff(rows).all()))
+    origins = {
+        names[name]: frozenset(names.get(x, x) for x in right.origins[name]) for name in names.keys() & right.origins
+    }
+    left = replace(
+        left, aside=tuple(x for x in left.aside if x.name not in added), origins=origins | dict(left.origins)
+    )
     return joined(left, Table(theirs, target, right.weights), rows, partners)
 
 

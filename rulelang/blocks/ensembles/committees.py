@@ -83,13 +83,15 @@ def _learned(declaration: tree.Declaration, settings: Settings, scope: Scope) ->
         raise BadValue(f"`weights` is for a saved {keyword} block, and this one learns.")
     if models and PREPARE in settings:
         raise BadValue("Each member prepares its own inputs.", "Move `prepare:` into the block that `of:` names.")
-    sources = {model.data.symbol: model.data for model in models.values()}
+    sources = {model.data.symbol for model in models.values()}
     if LEARN not in settings:
         if len(sources) > 1:
             raise BadValue(
                 "These members learn from different data.", "Add `learn:`, with a block that has all columns."
             )
-        settings.values[LEARN] = replace(next(iter(sources.values())), span=values_span(settings.written[OF.name]))
+        # One member's weight may be another's input.
+        widest = max((model.data for model in models.values()), key=lambda each: len(each.table.columns))
+        settings.values[LEARN] = replace(widest, span=values_span(settings.written[OF.name]))
     if (training := check_training(declaration, settings, scope, passes_text=bool(models))) is None:
         return None
     for statement in training.statements:
@@ -113,7 +115,7 @@ def _learned(declaration: tree.Declaration, settings: Settings, scope: Scope) ->
     with explaining():
         verify_fits(learner.fits, len(training.data.table), "Lower `count`, or use smaller members.")
     definition = training.definition(Committees(keyword, seats), learner)
-    if keyword == "vote" and list(sources) == [training.data.symbol] and not training.weigh:
+    if keyword == "vote" and sources == {training.data.symbol} and not training.weigh:
         return _VoteDefinition(**vars(definition), voters=tuple(models))
     return definition
 

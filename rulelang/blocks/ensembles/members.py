@@ -86,7 +86,7 @@ class Committees(Family[Committee]):
             is_alike = list(map(_heading, member.inputs)) == list(map(_heading, fitted.features))
             own = [
                 each
-                for each in (() if KINDS[seat.keyword]().check_member else interface_statements(member, arrays))
+                for each in (() if seat.family.declares_variables else interface_statements(member, arrays))
                 if _word(each) not in (FORMAT.name, MISSING.name, "output", "input" * is_alike)
             ]
             body = tree.Body((*own, *seat.family.statements(member, arrays)))

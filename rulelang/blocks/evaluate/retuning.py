@@ -9,7 +9,6 @@ import numpy as np
 from rulelang.blocks.data.check import DataBlock, DataDefinition
 from rulelang.blocks.evaluate.models import TunedCopy, Written, target_of
 from rulelang.blocks.learning import LearnedDefinition
-from rulelang.blocks.learning.choices import ChoosingDefinition
 from rulelang.blocks.learning.settings import Data
 from rulelang.ir import expressions as ir
 from rulelang.ir.declarations import Evaluator, Symbol
@@ -86,10 +85,8 @@ class FoldModel(Interpreter):
             return DataBlock(symbol.name, definition.value.table.take(self._training))
         if not isinstance(definition, LearnedDefinition):
             return super()._computed(symbol)
-        rows = definition.data.table.take(self._training if definition.data.symbol in self._parted else slice(None))
-        if isinstance(definition, ChoosingDefinition):
-            definition = definition.candidates[definition.choose(rows, self).best]
-        block = definition.unpack(definition.fit(rows, self, self._trial), self)
+        rows = self._training if definition.data.symbol in self._parted else slice(None)
+        block = definition.in_fold(rows, self, self._trial)
         block.validation = _Refusal(block.validation)
         return block
 

@@ -1,19 +1,18 @@
 """A fuzzy block that is learned from data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Any
 
 from rulelang.blocks.fuzzy.expert import check_expertise, is_variable
 from rulelang.blocks.fuzzy.explanation import fuzzy_reasons
 from rulelang.blocks.fuzzy.writer import rule_notes, system_statements
-from rulelang.blocks.learning import Arrays, Family, LearnedDefinition, check_training, is_learned
-from rulelang.blocks.learning.computed import computed_statements
+from rulelang.blocks.learning import Arrays, Family, check_training, is_learned
 from rulelang.blocks.learning.settings import BELOW_BASELINE, LEARN, PREPARE, SEED, WEIGHT
 from rulelang.check.scope import Scope
 from rulelang.check.settings import Setting, choice, constant, read_settings, values_span
 from rulelang.ir import accepts
-from rulelang.ir.declarations import Definition, Evaluator, Symbol
+from rulelang.ir.declarations import Definition
 from rulelang.ir.explanations import Probe, Reasons
 from rulelang.ir.types import NUMBER, Type
 from rulelang.stdlib.fuzzy.inference import infer
@@ -27,7 +26,6 @@ from rulelang.stdlib.fuzzy.system import count_conditions
 from rulelang.stdlib.learning import Fitted
 from rulelang.stdlib.learning.preparation import DropDuplicates, DropOutliers
 from rulelang.stdlib.limits import MOST_LEARNED_RULES
-from rulelang.support.source import Span
 from rulelang.support.wording import counted, listing
 from rulelang.syntax import tree
 
@@ -92,6 +90,7 @@ SETTINGS: tuple[Setting[Any], ...] = (LEARN, PREPARE, WEIGHT, SEED, BELOW_BASELI
 class _Systems(Family[FuzzyPredictor]):
     noun = "fuzzy block"
     member_types: Mapping[str, Type] = {"conditions": NUMBER}
+    declares_variables = True
 
     def member(self, fitted: Fitted, name: str) -> float:
         return float(count_conditions(self.predictor(fitted).system.rules))
@@ -112,19 +111,6 @@ class _Systems(Family[FuzzyPredictor]):
 
 
 SYSTEMS = _Systems()
-
-
-@dataclass(frozen=True)
-class LearnedFuzzy(LearnedDefinition):
-    """Its inputs and output have terms, so it writes those itself."""
-
-    def edits(self, symbol: Symbol, evaluator: Evaluator, arrays: Arrays) -> Mapping[Span, tree.Declaration]:
-        statements = system_statements(evaluator.value(symbol).fitted.predictor)
-        return {
-            symbol.declaration.span: replace(
-                symbol.declaration, body=tree.Body(computed_statements(self.derivation, statements))
-            )
-        }
 
 
 def _options_of(algorithm: str) -> set[str]:
@@ -172,4 +158,4 @@ def check_learned(declaration: tree.Declaration, scope: Scope) -> Definition | N
                     values_span(settings.written[name]),
                     f"With the rules written here, `{name}` must be at least {least}.",
                 )
-    return LearnedFuzzy(**vars(training.definition(SYSTEMS, _ALGORITHMS[word](**options))))
+    return training.definition(SYSTEMS, _ALGORITHMS[word](**options))

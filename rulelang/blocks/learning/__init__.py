@@ -44,7 +44,11 @@ The formulas that a block keeps may use arithmetic, comparisons, `if`, functions
 Any other column, such as `cumsum(flow)`, stays an input that you must supply.
 
 No formula is kept if the table has only computed columns, if the block reads free text, or if its
-windows total more than 5,000 rows.
+windows total more than 5,000 rows. A lag or window also stays an input if a later data block gives
+the rows another `time`, `group` or `max_gap`, or if a join repeats them.
+
+With `column inches = length / 25.4` and `ignore: length`, the block takes `length`. The call `m(2)`
+could mean either column, so it is refused: write `m(length: 2)`.
 
 On a table, a block with lags starts afresh at each group or gap in time. For live readings, use a
 session in Python, `NAME_step` in C, or a call in a `system`, and reset it when a new run begins.

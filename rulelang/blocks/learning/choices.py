@@ -23,6 +23,7 @@ from rulelang.stdlib.data.table import Table
 from rulelang.stdlib.learning import Fitted
 from rulelang.stdlib.learning.choosing import Choice, Choosing
 from rulelang.stdlib.learning.limits import verify_fits
+from rulelang.stdlib.learning.splits import Mask
 from rulelang.stdlib.limits import MOST_COMBINATIONS
 from rulelang.support.source import Span
 from rulelang.support.wording import counted
@@ -56,6 +57,10 @@ class ChoosingDefinition(LearnedDefinition):
     def evaluate(self, evaluator: Evaluator) -> PredictorBlock:
         choice = self.choose(self.data.table, evaluator)
         return self.with_choice(self.candidates[choice.best].evaluate(evaluator), choice, evaluator)
+
+    def in_fold(self, rows: Mask | slice, evaluator: Evaluator, trial: int) -> PredictorBlock:
+        choice = self.choose(self.data.table.take(rows), evaluator)
+        return self.with_choice(self.candidates[choice.best].in_fold(rows, evaluator, trial), choice, evaluator)
 
     def pack(self, value: PredictorBlock) -> Any:
         assert value.chosen

@@ -30,6 +30,7 @@ from rulelang.stdlib.graph import Fault, Number, is_finite, is_nan, negation, re
 from rulelang.stdlib.learning import Fitted, LearningError, Predictor, Recipe
 from rulelang.stdlib.learning.baseline import verify_beats_baseline
 from rulelang.stdlib.learning.learner import most_likely
+from rulelang.stdlib.learning.splits import Mask
 from rulelang.support.source import Span
 from rulelang.syntax import tree
 
@@ -42,6 +43,7 @@ class Family(ABC, Generic[P_co]):
 
     noun: str  # "tree"
     member_types: Mapping[str, Type] = {}
+    declares_variables = False  # Its `statements` have the `input`s and the `output` too.
 
     def predictor(self, fitted: Fitted) -> P_co:
         return cast(P_co, fitted.predictor)
@@ -155,7 +157,11 @@ class PredictorBlock(Predictions):
 
     def member(self, name: str) -> Any:
         if name in self.family.member_types:
-            return self.family.member(self.fitted, name)
+            value = self.family.member(self.fitted, name)
+            if isinstance(value, Predictions):  # It is called with the same inputs as the block.
+                value._type = self.type.members[name]
+                return self.fed_alike(value)
+            return value
         if name not in self.type.members:
             return super().member(name)
         if name == CROSS_VALIDATE:
@@ -229,6 +235,10 @@ class LearnedDefinition(Definition, Rewriting):
     def evaluate(self, evaluator: Evaluator) -> PredictorBlock:
         return self.unpack(self.verified(self.fit(self.data.table, evaluator)), evaluator)
 
+    def in_fold(self, rows: Mask | slice, evaluator: Evaluator, trial: int) -> PredictorBlock:
+        """The block as it would be if its data had only these rows."""
+        return self.unpack(self.fit(self.data.table.take(rows), evaluator, trial), evaluator)
+
     def verified(self, fitted: Fitted) -> Fitted:
         """Only the model that is handed back must beat the baseline. A fold's is judged by its score."""
         if not self.may_be_worse:
@@ -246,9 +256,6 @@ class LearnedDefinition(Definition, Rewriting):
 
     def edits(self, symbol: Symbol, evaluator: Evaluator, arrays: Arrays) -> Mapping[Span, tree.Declaration]:
         fitted = evaluator.value(symbol).fitted
-        statements = (*interface_statements(fitted, arrays), *self.family.statements(fitted, arrays))
-        return {
-            symbol.declaration.span: replace(
-                symbol.declaration, body=tree.Body(computed_statements(self.derivation, statements))
-            )
-        }
+        interface = () if self.family.declares_variables else interface_statements(fitted, arrays)
+        statements = computed_statements(self.derivation, (*interface, *self.family.statements(fitted, arrays)))
+        return {symbol.declaration.span: replace(symbol.declaration, body=tree.Body(statements))}

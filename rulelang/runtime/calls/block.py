@@ -126,14 +126,15 @@ class Block(Sealed, Displayed):
         elif any(port.labels or port.is_truth for port in self.output_ports):
             answers = enumerate(self.output_ports[0].labels or (False, True))
             pack = self._pack if self._several else {(float(index),): each for index, each in answers}.__getitem__
-        if not any(port.labels for port in self.input_ports):
+        if not any(port.labels or port.needs_name for port in self.input_ports):
             return kernel.function(self.inputs, slow, pack, state)
         entry, count = kernel.function(self.inputs, lambda *_: None, pack, state), len(self.inputs)
         coders = [quick_coder(port) for port in self.input_ports]
         by_name = itemgetter(*self.inputs, self.inputs[0])  # of one name, it would give no tuple
+        needs_names = any(port.needs_name for port in self.input_ports)
 
-        def call_with_labels(*values: Any, **named: Any) -> Any:
-            if len(values) + len(named) != count:
+        def call_coded(*values: Any, **named: Any) -> Any:
+            if len(values) + len(named) != count or (needs_names and values):
                 return slow(*values, **named)
             try:
                 result = entry(*map(call, coders, by_name(named) if named else values))
@@ -141,7 +142,7 @@ class Block(Sealed, Displayed):
                 result = None
             return slow(*values, **named) if result is None else result
 
-        return call_with_labels
+        return call_coded
 
     def explain(self, /, *values: Any, **named: Any) -> Explanation:
         """Why a call with one value for each input gives its answer, or has none. With state, it is the first step."""

@@ -60,6 +60,8 @@ def in_order(block: str, ports: Sequence[Port], values: Sequence[Any], named: Ma
         given = [(normal(str(column)), values[0][column]) for column in wanted]
     elif len(values) > len(declared):
         raise InputError(f"`{block}` takes {counted(len(groups), 'input')}, but has {len(values)}: {listing(groups)}.")
+    elif unnamed := [port.name for port in ports[: len(values)] if port.needs_name]:
+        raise InputError(f"`{block}` takes {listing(unnamed)} only by name, as in `{unnamed[0]}=...`.", unnamed)
     else:
         given = list(zip(declared, values, strict=False))
     arguments: dict[str, Any] = {}

@@ -44,7 +44,7 @@ def call_compiled(block: Block, arguments: Sequence[Any]) -> Any:
     if block.value.needs_start:
         raise homeless_state(block.name)
     at_ports(block.value, arguments)
-    result = block(*arguments)
+    result = block(**dict(zip(grouped(block.input_ports), arguments, strict=True)))
     if isinstance(result, tuple):
         return Record(dict(zip(grouped(block.output_ports), map(as_numpy, result), strict=True)))
     return as_numpy(result)
