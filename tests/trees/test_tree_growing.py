@@ -4,6 +4,7 @@ import math
 import re
 import shutil
 import subprocess
+import tracemalloc
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from outside import skip_unless
 from rulelang.backends.engines import compile_program
 from rulelang.stdlib.data.table import Column, Table
 from rulelang.stdlib.graph import trace
-from rulelang.stdlib.learning.trees import pruning, rows, walk
+from rulelang.stdlib.learning.trees import division, pruning, walk
 from rulelang.stdlib.learning.trees.learners import C45, ID3, RegressionTree
 from rulelang.stdlib.learning.trees.pruning import pessimistic_errors
 from rulelang.stdlib.learning.trees.tree import Leaf
@@ -93,10 +94,25 @@ def test_working_in_pieces_changes_nothing(learner, monkeypatch):
     if isinstance(learner, RegressionTree):
         table = replace(table, columns=(*table.features, Column("y", table["y"].values)))
     whole = fitted(learner, table).predict_table(table)
-    monkeypatch.setattr(rows, "ROWS_IN_PIECE", 30)
+    monkeypatch.setattr(division, "ROWS_IN_PIECE", 30)
     monkeypatch.setattr(pruning, "COSTS_AT_ONCE", 5000)
     monkeypatch.setattr(walk, "LEAVES_AT_ONCE", 50)
     assert np.array_equal(fitted(learner, table).predict_table(table), whole)
+
+
+@pytest.mark.parametrize("learner", [ID3(), C45(), RegressionTree()], ids=repr)
+def test_the_copies_of_rows_with_gaps_are_never_all_held_at_once(learner, monkeypatch):
+    """Each of 600 rows with no label goes down 200 branches, and those copies would take 2.9 MB."""
+    monkeypatch.setattr(division, "ROWS_IN_PIECE", 4000)
+    monkeypatch.setattr(pruning, "COSTS_AT_ONCE", 4000)
+    codes = np.r_[np.arange(600) % 200, np.full(600, np.nan)]
+    y = Column("y", np.arange(1200.0) % 2, labels=None if isinstance(learner, RegressionTree) else ("a", "b"))
+    table = Table((Column("x", codes, "nominal", tuple(map(str, range(200)))), y), "y")
+    tracemalloc.start()
+    tree = fitted(replace(learner, max_depth=1), table).tree
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert tree.leaf_count == 200 and peak < 2.9e6
 
 
 def test_neither_the_units_nor_weights_that_sum_to_one_change_the_tree():

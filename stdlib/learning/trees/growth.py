@@ -1,17 +1,18 @@
-"""Growing a tree a level at a time, and how each algorithm chooses the column to split on."""
+"""Growing a tree many nodes at a time, and how each algorithm chooses the column to split on."""
 
+from collections import Counter
 from collections.abc import Callable
-from itertools import count
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulelang.stdlib.learning.limits import verify_size
+from rulelang.stdlib.learning.trees.division import Division
 from rulelang.stdlib.learning.trees.rows import Draft, Floats, NodeRows
 from rulelang.stdlib.learning.trees.splits import ROUNDING, Candidates, Splitter, first_best
-from rulelang.stdlib.limits import MOST_DEPTH_TIMES_ROWS, MOST_TREE_NODES, USUAL_DEPTH
-from rulelang.stdlib.progress import counting
+from rulelang.stdlib.limits import MOST_DEPTH_TIMES_ROWS, MOST_ROWS_IN_LEVEL, MOST_TREE_NODES, USUAL_DEPTH
+from rulelang.stdlib.progress import stage
 
 # Gives a merit, or -inf, for each column and node.
 Merit: TypeAlias = Callable[[Candidates, Splitter], Floats]
@@ -43,6 +44,15 @@ def variance_reduction(candidates: Candidates, splitter: Splitter) -> Floats:
     return candidates.gain / np.maximum(candidates.information, 1)
 
 
+class _Children(NamedTuple):
+    """Those of a group of splits, some of which have yet to grow."""
+
+    depth: int
+    first: int  # of their places in the tree
+    means: Floats  # of their parents
+    division: Division
+
+
 def grow(
     splitter: Splitter,
     rows: NodeRows,
@@ -52,35 +62,58 @@ def grow(
     roots: int = 1,
 ) -> Draft:
     """A tree from each root. `is_settled` tells the nodes that are pure, or that pruning is sure to make leaves."""
-    examples = splitter.examples
-    levels, size = [examples.leaves(rows, np.zeros(roots))], roots
-    for depth in counting("level", count()):
-        level = levels[-1]
-        is_open = (np.bincount(rows.nodes, minlength=len(level)) > 1) & ~is_settled(level)
-        is_open &= level.counts.sum(axis=1) >= 2 * splitter.least_rows - ROUNDING
+    examples, size = splitter.examples, roots
+    groups: dict[int, Draft] = {}  # by the place of the first node
+    waiting: list[tuple[_Children, range]] = []
+    rows_at = Counter[int]()  # that are still to part, by depth
+
+    def add(depth: int, first: int, means: Floats, rows: NodeRows) -> None:
+        """A group of nodes at one depth. The rows number them from 0."""
+        nonlocal size
+        group = groups[first] = examples.leaves(rows, means)
+        is_open = (np.bincount(rows.nodes, minlength=len(group)) > 1) & ~is_settled(group)
+        is_open &= group.counts.sum(axis=1) >= 2 * splitter.least_rows - ROUNDING
         if not (examples.features and is_open.any()) or depth >= deepest:
-            break
+            return
         rows = rows.where(is_open[rows.nodes])
-        if depth > USUAL_DEPTH:
-            what = f"At {depth:,} splits deep, the splits times the rows still to part"
-            verify_size(
-                what, depth * len(rows.nodes) / roots, MOST_DEPTH_TIMES_ROWS, "Set `max_depth`, or raise `min_rows`."
-            )
-        ranks = np.zeros((2, len(level)), np.intp)
-        for nodes, found in splitter.candidates(level, rows):
-            merits = merit(found, splitter)
-            columns = first_best(merits, axis=0)
-            best = columns, np.arange(len(nodes))
-            level.column[nodes], ranks[:, nodes] = columns, (found.below[best], found.above[best])
-            level.branches[nodes] = np.where(merits[best] > -np.inf, splitter.branch_counts[columns], 0)
-        splitter.place_cuts(level, ranks)
-        level.first = level.branches.cumsum() - level.branches
-        if not (children := int(level.branches.sum())):
-            break
-        size += children
-        verify_size(
-            "The tree's nodes", size / roots, MOST_TREE_NODES, "Raise `min_rows`, or ignore columns of many labels."
-        )
-        rows = examples.divide(level, rows.where(level.branches[rows.nodes] > 0))
-        levels.append(examples.leaves(rows, level.mean.repeat(level.branches)))
-    return Draft.of_levels(levels)
+        rows_at[depth] += len(rows.nodes)
+        _verify_rows(depth, rows_at[depth] / roots)
+        _split(group, rows, splitter, merit)
+        if not (count := int(group.branches.sum())):
+            return
+        hint = "Raise `min_rows`, or ignore columns of many labels."
+        verify_size("The tree's nodes", (size + count) / roots, MOST_TREE_NODES, hint)
+        division = Division(examples, group, rows.where(group.branches[rows.nodes] > 0))
+        children = _Children(depth + 1, size, group.mean.repeat(group.branches), division)
+        waiting.extend((children, span) for span in division.spans)
+        group.first += size
+        size += count
+
+    with stage("level 1") as shown:
+        add(0, 0, np.zeros(roots), rows)
+        while waiting:
+            (depth, first, means, division), span = waiting.pop()
+            shown.note, rows = f"level {depth + 1:,}, with {size // roots:,} nodes so far", division.piece(span)
+            add(depth, first + span.start, means[span.start : span.stop], rows._replace(nodes=rows.nodes - span.start))
+    return Draft.joined([groups[first] for first in sorted(groups)])
+
+
+def _split(group: Draft, rows: NodeRows, splitter: Splitter, merit: Merit) -> None:
+    """Gives each node that has rows its best split, if it has one. Their children are numbered from 0."""
+    ranks = np.zeros((2, len(group)), np.intp)
+    for nodes, found in splitter.candidates(group, rows):
+        merits = merit(found, splitter)
+        columns = first_best(merits, axis=0)
+        best = columns, np.arange(len(nodes))
+        group.column[nodes], ranks[:, nodes] = columns, (found.below[best], found.above[best])
+        group.branches[nodes] = np.where(merits[best] > -np.inf, splitter.branch_counts[columns], 0)
+    splitter.place_cuts(group, ranks)
+    group.first = group.branches.cumsum() - group.branches
+
+
+def _verify_rows(depth: int, rows: float) -> None:
+    hint = "Fill the gaps with `prepare: impute`, or set `max_depth`."
+    verify_size("The rows and parts of rows in one level of the tree", rows, MOST_ROWS_IN_LEVEL, hint)
+    if depth > USUAL_DEPTH:
+        what = f"At {depth:,} splits deep, the splits times the rows still to part"
+        verify_size(what, depth * rows, MOST_DEPTH_TIMES_ROWS, "Set `max_depth`, or raise `min_rows`.")

@@ -1,13 +1,14 @@
 """Cutting a grown tree back to what its rows support."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rulelang.stdlib.learning.trees.division import Division, descent, gathered, is_within
 from rulelang.stdlib.learning.trees.rows import (
     Draft,
     Floats,
@@ -74,20 +75,24 @@ def prune_by_error(draft: Draft, examples: TreeExamples, confidence: float) -> N
     errors = own_errors.copy()  # of whole subtrees
     parents, owners = np.zeros((2, len(draft)), np.intp)
 
+    def in_leaves(rows: NodeRows) -> Iterator[NodeRows]:
+        """Each node on the way takes its parent's owner."""
+        for piece in descent(examples, draft, rows):
+            owners[piece.nodes] = owners[parents[piece.nodes]]
+            yield piece.where(draft.branches[piece.nodes] == 0)
+
     def if_raised(tops: Indexes, rows: NodeRows) -> Floats:
         """The errors of the subtrees under `tops`, with these rows. In a table with no gaps, they keep their own too."""
-        owners[tops], arrived = np.arange(len(tops)), list[NodeRows]()
-        while not arrived or len(rows.nodes):
-            is_split = draft.branches[rows.nodes] > 0
-            arrived.append(rows.where(~is_split))
-            rows = examples.divide(draft, rows.where(is_split))
-            owners[rows.nodes] = owners[parents[rows.nodes]]
-        rows = NodeRows.joined(arrived)
-        leaves = np.flatnonzero(np.bincount(rows.nodes) > 0)
-        counts = examples.class_counts(rows, leaves)
-        if not examples.is_complete:
-            return sums(owners[leaves], as_leaves(counts), len(tops))
-        return errors[tops] + sums(owners[leaves], as_leaves(counts + draft.counts[leaves]) - errors[leaves], len(tops))
+        owners[parents[tops]] = np.arange(len(tops))
+        found = errors[tops] if examples.is_complete else np.zeros(len(tops))
+        for arrived in gathered(in_leaves(rows)):
+            leaves = np.flatnonzero(np.bincount(arrived.nodes) > 0)
+            counts = examples.class_counts(arrived, leaves)
+            more = (
+                as_leaves(counts + draft.counts[leaves]) - errors[leaves] if examples.is_complete else as_leaves(counts)
+            )
+            found += sums(owners[leaves], more, len(tops))
+        return found
 
     def prune(nodes: Indexes, rows: NodeRows, is_raised: bool) -> Recursion[None]:
         """Below a branch that was raised, the rows are not those that were counted."""
@@ -100,10 +105,10 @@ def prune_by_error(draft: Draft, examples: TreeExamples, confidence: float) -> N
             # Leaves that keep their counts need no rows.
             needs_rows = is_raised | (draft.over_children(nodes, draft.branches[children]) > 0)
             rows = rows.where(np.isin(rows.nodes, nodes[needs_rows], kind="table"))
-            parts = examples.divide(draft, rows)
+            division = Division(examples, draft, rows)
             parents[children] = nodes.repeat(draft.branches[nodes])
-            for piece in parts.pieces(children):
-                yield prune(*piece, is_raised)
+            for span in division.spans:
+                yield prune(children[is_within(children, span)], division.piece(span), is_raised)
             as_subtrees = draft.over_children(nodes, errors[children])
             weights = draft.counts[children].sum(axis=1)
             is_largest = weights == draft.over_children(nodes, weights, np.maximum).repeat(draft.branches[nodes])
@@ -112,8 +117,8 @@ def prune_by_error(draft: Draft, examples: TreeExamples, confidence: float) -> N
             if (may_rise := draft.branches[largest] > 0).any():
                 owners[nodes] = largest
                 if examples.is_complete:  # so the branch's own rows would go where they went before
-                    targets = owners[parents[parts.nodes]]
-                    moved = parts._replace(nodes=targets).where(targets != parts.nodes)
+                    targets = owners[parents[division.known.nodes]]
+                    moved = division.known._replace(nodes=targets).where(targets != division.known.nodes)
                 else:
                     moved = rows._replace(nodes=owners[rows.nodes])
                 raised[may_rise] = if_raised(largest[may_rise], moved.where(draft.branches[moved.nodes] > 0))
@@ -161,9 +166,8 @@ def pruned_by_cost(
 def _errors_on(draft: Draft, rows: NodeRows, examples: TreeExamples) -> Floats:
     """Each node's squared error as a leaf, on those of these rows that come to it."""
     errors = np.zeros(len(draft))
-    while len(rows.nodes):
-        np.add.at(errors, rows.nodes, rows.weights * (examples.target[rows.places] - draft.mean[rows.nodes]) ** 2)
-        rows = examples.divide(draft, rows.where(draft.branches[rows.nodes] > 0), draft.counts[:, 0])
+    for nodes, places, weights in descent(examples, draft, rows, draft.counts[:, 0]):
+        np.add.at(errors, nodes, weights * (examples.target[places] - draft.mean[nodes]) ** 2)
     return errors
 
 

@@ -5,24 +5,19 @@ Most nodes are small, so each step serves many nodes at once.
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, fields
-from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulelang.stdlib.data.table import Table
-from rulelang.stdlib.learning import LearningError
-from rulelang.stdlib.limits import MOST_ROWS_IN_LEVEL
 
 Floats: TypeAlias = NDArray[np.float64]
 Indexes: TypeAlias = NDArray[np.intp]
 T = TypeVar("T")
 Recursion: TypeAlias = Generator[Any, Any, T]
-
-ROWS_IN_PIECE = 100_000
 
 
 def recurse(call: Recursion[T]) -> T:
@@ -68,17 +63,6 @@ class NodeRows(NamedTuple):
     def by_node(self) -> NodeRows:
         return self.take(order_by(self.nodes))
 
-    def pieces(self, nodes: Indexes) -> Iterator[tuple[Indexes, NodeRows]]:
-        """Groups of these nodes, each with its rows. Going down one group at a time bounds the memory."""
-        if len(self.nodes) <= ROWS_IN_PIECE:
-            yield nodes, self
-            return
-        nodes, rows = np.sort(nodes), self.by_node()
-        starts = np.append(rows.nodes.searchsorted(nodes), len(rows.nodes))
-        firsts = np.unique(starts[1:] // ROWS_IN_PIECE, return_index=True)[1]
-        for first, end in pairwise([*firsts.tolist(), len(nodes)]):
-            yield nodes[first:end], rows.take(slice(starts[first], starts[end]))
-
     @staticmethod
     def joined(parts: Sequence[NodeRows]) -> NodeRows:
         return NodeRows(*map(np.concatenate, zip(*parts, strict=True)))
@@ -117,12 +101,8 @@ class Draft:
         return levels
 
     @staticmethod
-    def of_levels(levels: Sequence[Draft]) -> Draft:
-        """Each level numbers its children from the start of the next."""
-        draft = Draft(*(np.concatenate([getattr(each, field.name) for each in levels]) for field in fields(Draft)))
-        sizes = list(map(len, levels))
-        draft.first += np.cumsum(sizes).repeat(sizes)
-        return draft
+    def joined(parts: Sequence[Draft]) -> Draft:
+        return Draft(*(np.concatenate([getattr(each, field.name) for each in parts]) for field in fields(Draft)))
 
 
 class TreeExamples:
@@ -166,44 +146,6 @@ class TreeExamples:
             counts, errors = counts[:, None], self.squared_errors(rows, means)
         column, first, branches = np.zeros((3, size), np.intp)
         return Draft(counts, means, errors, column, np.full(size, np.nan), first, branches)
-
-    def divide(self, draft: Draft, rows: NodeRows, sizes: Floats | None = None) -> NodeRows:
-        """The rows of splits, moved down to the children.
-
-        One with no value goes down all branches, in proportion to the children's `sizes` or else to the other rows.
-        """
-        values = self.values.take((draft.column[rows.nodes] * self.values.shape[1]) + rows.places)
-        unknown = None
-        if not self.is_complete and (is_missing := np.isnan(values)).any():
-            unknown, rows, values = rows.where(is_missing), rows.where(~is_missing), values[~is_missing]
-        cuts = draft.cut[rows.nodes]
-        branches = np.where(np.isnan(cuts), values, values > cuts) if self.is_nominal.any() else values > cuts
-        known = NodeRows(draft.first[rows.nodes] + branches.astype(np.intp), rows.places, rows.weights)
-        if unknown is None:
-            return known
-        sizes = sums(known.nodes, known.weights, 0) if sizes is None else sizes
-        unknown = unknown.by_node()
-        splits, starts, lengths = np.unique(unknown.nodes, return_index=True, return_counts=True)
-        children, owners = draft.children(splits), np.arange(len(splits)).repeat(draft.branches[splits])
-        is_used = np.append(sizes, 0.0).take(children, mode="clip") > 0
-        children, owners = children[is_used], owners[is_used]
-        starts, lengths, shares = (
-            starts[owners],
-            lengths[owners],
-            sizes[children] / sums(owners, sizes[children], 0)[owners],
-        )
-        if len(known.nodes) + lengths.sum() > MOST_ROWS_IN_LEVEL:
-            message = f"One level of the tree holds more than {MOST_ROWS_IN_LEVEL:,} rows and parts of rows."
-            raise LearningError(message, "Fill the gaps with `prepare: impute`, or set `max_depth`.")
-        # The known rows come first, as one more run, so that the large arrays are made only once.
-        lengths, both = np.append(len(known.nodes), lengths), NodeRows.joined([known, unknown])
-        picks = runs(np.append(0, len(known.nodes) + starts), lengths)
-        places, weights = both.places[picks], both.weights[picks]
-        del picks
-        weights *= np.append(1.0, shares).repeat(lengths)
-        nodes = np.append(0, children).repeat(lengths)
-        nodes[: len(known.nodes)] = known.nodes
-        return NodeRows(nodes, places, weights)
 
 
 def sums(groups: Indexes, amounts: Floats, count: int) -> Floats:
