@@ -17,7 +17,7 @@ from rulelang.viewer.views import Page, View
 
 
 def is_identified(symbol: Symbol) -> bool:
-    return isinstance(symbol.definition, LearnedSystem) and symbol.definition.is_job
+    return isinstance(symbol.definition, LearnedSystem)
 
 
 def has_front(symbol: Symbol) -> bool:

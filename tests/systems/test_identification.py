@@ -146,6 +146,21 @@ def test_the_users_equations_are_fitted_and_what_the_log_leaves_open_is_named():
     assert "can't determine `pump` or `area`." in model["plant"].value.summary()
 
 
+@pytest.mark.parametrize(("pace", "every"), [(1.9, 1), (0.3, 2)], ids=["fast", "in every second row"])
+def test_a_ripple_that_one_start_misses_is_not_taken_for_noise(pace, every):
+    u = moves(0)
+    y = 2 * u + 0.3 * np.sin(pace * TIMES) + np.random.default_rng(0).normal(0, 0.01, len(u))
+    write("steps.csv", time=TIMES, u=u, clock=TIMES, y=np.where(TIMES % every, np.nan, y))
+    model = rulelang.loads(f"""data steps {{ from: "steps.csv"; time: time }}
+        system plant {{
+          learn: steps; input u; input clock
+          param a = 0.1 in 0..1; param w = {pace - 0.19} in {pace - 0.2}..{pace + 0.05}
+          output y = 2 * u + a * sin(w * clock)
+        }}
+        """)
+    assert model.evaluate("[plant.a, plant.w]") == pytest.approx([0.3, pace], rel=0.02)
+
+
 def test_with_no_form_a_curved_valve_gets_a_rule_and_saves_as_equations(monkeypatch):
     for name, most in {"MOST_HIDDEN": 0, "MOST_RULES": 1, "FORMS": ("first_order", "fuzzy")}.items():
         monkeypatch.setattr(search, name, most)  # The whole search takes many seconds.
@@ -248,6 +263,13 @@ def test_a_dead_time_on_a_state_is_refused():
             """).evaluate("plant.k")
 
 
+def test_a_drift_lasts_though_the_output_is_read_in_every_second_row():
+    outputs = np.where(TIMES % 2, np.nan, np.sin(TIMES / 20))
+    log = Log([Experiment(TIMES, np.zeros((160, 1)), outputs[:, None])])
+    numbers = [Unknown("", each) for each in (0.0, 1.0, 5.0, 0.0)]
+    assert Fit(Runner(Lags((0.0,), 1, 1), "numpy"), log, numbers).memory > 10
+
+
 @pytest.mark.parametrize(("gain", "offset", "is_noise"), [(2.0, 0.0, True), (2.05, 0.0, False), (2.0, 0.1, False)])
 def test_white_errors_are_not_noise_if_they_follow_an_input(gain, offset, is_noise):
     random, times = np.random.default_rng(1), np.arange(1500.0)
@@ -257,3 +279,20 @@ def test_white_errors_are_not_noise_if_they_follow_an_input(gain, offset, is_noi
     log = Log([Experiment(times, inputs[:, None], outputs[:, None])])
     numbers = [Unknown("", each) for each in (offset + (gain - 2) * inputs[0], gain, 0.25, 0.0)]
     assert Fit(Runner(Lags((inputs[0],), 1, 1), "native"), log, numbers, fineness=8).leaves_only_noise == is_noise
+
+
+def test_tuning_a_copy_of_a_form_saves_into_the_copy():
+    record(lagged)
+    model = rulelang.loads(
+        DATA + "system plant { learn: steps; input u; output y; form: first_order }\n"
+        "system weak { copy: plant; param gain = 1 in 0..9 }\n"
+        "tune best { adjust: weak.gain; minimize: (weak.gain - 5)^2; evaluations: 100 }"
+    )
+    model.save("saved.model")
+    assert rulelang.load("saved.model").evaluate("[plant.gain, weak.gain]") == pytest.approx([2, 5], abs=0.02)
+
+
+def test_equations_whose_params_are_all_set_are_only_run():
+    record(lambda u: lagged(u, delay=0))
+    text = "system p { learn: steps; input u; param k = 1 in 0..5; state y = 20; y' = (20 + k * u - y) / 12 }"
+    assert rulelang.loads(DATA + text, set={"p.k": 2})["p"].value.estimates.rmse == pytest.approx(0.01, rel=0.2)

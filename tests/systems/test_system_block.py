@@ -27,6 +27,7 @@ fuzzy latch {
   if level is high then pump is off
 }
 """
+SLOW = "system slow { period: 2; input u; output y = u }\n"
 LAG = "system lag { input u; state y = 1; y' = u - y }\n"
 
 
@@ -178,6 +179,9 @@ def test_the_plants():
         ("system s { period: 0; state x = 0; next x = 1 }", "above 0"),
         ("system s { state x = 0; state y = 0; x' = 1; next y = 1 }", "not both"),
         ("system s { state x = 0 }", "Nothing says how"),
+        ("system s { input u; output y in 0..1; output y = u }", "`y` is declared twice"),
+        ("system s { input u; output y in 0..1 = u; output y }", "`y` is declared twice"),
+        (SLOW + "system s { period: 1; input u; output y = [slow(u) for u in [1, 2]] }", "can't repeat it"),
         ("system s { input u; u' = 1 }", "not a state"),
         ("system s { state x = 0; x' = 1; x' = 2 }", "twice"),
         ("system s { input u; state x = u; x' = 1 }", "first value"),
@@ -211,3 +215,9 @@ def test_the_plants():
 def test_mistakes_are_refused(text, message):
     with pytest.raises(rulelang.ModelError, match=message):
         rulelang.loads(text)
+
+
+def test_a_vector_of_truths_is_still_that_at_the_next_step():
+    text = "system s { period: 1; input u; state on = [false, false]; next on = u > [1, 2]; output y = any(on) }"
+    session = rulelang.loads(text, engine="numpy")["s"].start()
+    assert [session.step(u) for u in (1.5, 0, 0)] == [False, True, False]

@@ -181,3 +181,24 @@ def test_the_industrial_pid_and_a_dead_time_run_in_c(tmp_path):
     loop = control.feedback((0.8 + 0.1 * z / (z - 1)) * control.tf(2, [10, 1]).sample(1) / z**3)
     y = list(map(float, run("./program", folder=tmp_path).split()))
     assert y == pytest.approx(control.step_response(loop, np.arange(60)).outputs, abs=1e-5)
+
+
+@pytest.mark.parametrize(("formula", "expected"), [("2", [0, 6, 6, 6]), ("exp(-1.5 * s)", [0, 0, 0, 3])])
+def test_a_system_that_is_only_a_gain_or_a_dead_time_can_be_called(formula, expected):
+    text = f"""
+        system pipe {{ input u; output y = transfer({formula}, u) }}
+        system p {{ input u; output y = 3 * pipe(u) }}
+        simulate run {{ time: 0..3; step: 1; p.u = step_at(t, 1) }}
+    """
+    assert signal(text, engine="numpy") == pytest.approx(expected)
+
+
+def test_a_sampled_dead_time_is_tuned_over_its_range_among_many_params():
+    others = [f"k{each}" for each in range(9)]
+    model = rulelang.loads(f"""
+        system p {{ period: 1; input u; param late = 1 in 1..3; {"; ".join(f"param {x} = 1 in 0..2" for x in others)}
+          output y = transfer(exp(-late * s), u) }}
+        simulate run {{ time: 0..4; p.u = 1 }}
+        tune best {{ adjust: p.late, {", ".join(f"p.{x}" for x in others)}; minimize: sum(run.p.y); evaluations: 100 }}
+    """)
+    assert model.evaluate("best.p.late") > 2

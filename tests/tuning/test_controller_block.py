@@ -108,6 +108,7 @@ def test_workers_and_resuming_give_the_same_design(tmp_path, monkeypatch):
         ({"objective": "1"}, "reads no simulation that has `driver` in it"),
         ({"motion": "2 * place + 0.001 * push"}, "No candidate for `driver` stabilises the plant"),
         ({"settings": "form: pid"}, "A PID needs an error to act on"),
+        ({"settings": "output gear in {low, high}"}, "computes with numbers, so `gear` needs a range"),
         ({"settings": "measure: place"}, "Each `measure` needs one `reference`"),
         ({"settings": "form: network; max_rules: 3"}, "Only `form: fuzzy` has rules"),
     ],
@@ -128,3 +129,22 @@ def test_a_loop_is_reported_with_margins_beside_the_pid():
     assert table.header[-1] == "best PID"
     ours, _ = next(row[1:] for row in table.rows if row[0] == "s.gain_margin")
     assert float(ours) == pytest.approx(loop.evaluate("s.gain_margin"), rel=0.01)
+
+
+SUPERVISED = """
+    system lag { period: 1; input u; state x = 4000; next x = 0.5 * x + 500 * u }
+    controller c { period: 1; input x; input r; output u in 0..20; measure: x; reference: r
+      form: pid; evaluations: 100; minimize: s.iae }
+    system twin { copy: c }
+    system slow { copy: c(period: 2) }
+    system boss { period: 1; input x; goal = 6000; output u = twin(x, goal) }
+    simulate s { time: 0..19; boss.x = lag.x; lag.u = boss.u; measure: lag.x; reference: 6000 }
+"""
+
+
+def test_a_controller_that_a_system_calls_is_designed_at_the_scale_of_its_signals():
+    model = rulelang.loads(SUPERVISED)
+    assert model["c"].value.value < 3000  # The first sample is 2,000 off, whatever it does.
+    assert (model["slow"].name, model["slow"].start().period) == ("slow", 2)
+    with pytest.raises(rulelang.ModelError, match="Give `r` a finite range"):
+        rulelang.loads(SUPERVISED.replace("twin(x, goal)", "twin(x, 2 * goal)"))["c"]

@@ -5,6 +5,10 @@
 Each `output` is an actuator, and needs its limits as a range. Give an `input` a range if you know
 it, as that sets the search's scale. The input is then clamped to it.
 
+A `system` may call the controller, as a supervisor with modes does. Give it a signal's name for each
+input, or else give the inputs ranges. For several like loops, make copies, as in
+`system left { copy: regulator }`. They share one design.
+
 ## The search
 
 - It always tries a few thousand candidates. If none meets a `require`, loosen it or allow more

@@ -1,7 +1,7 @@
 """Checks a `controller`. Its simulations name it, so its ports are checked first, and its goals after all else."""
 
 import math
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,7 +11,8 @@ from rulelang.blocks.controller.source import Ports, unused
 from rulelang.blocks.controller.trials import Brief
 from rulelang.blocks.system import declarations
 from rulelang.blocks.system.check import check_system
-from rulelang.blocks.system.definition import SystemDefinition
+from rulelang.blocks.system.definition import SystemDefinition, fields_of
+from rulelang.blocks.system.modes import variable_of
 from rulelang.check.scope import Scope
 from rulelang.check.settings import NAMES, Setting, Settings, choice, constant, other_statements, read_settings
 from rulelang.ir import accepts
@@ -47,6 +48,7 @@ def check_controller(declaration: tree.Declaration, scope: Scope) -> ControllerD
                 parts = {"needs" if side == "output" else "allows": "domain"}
                 if scope.has_form(statement, f"{side} NAME in LOW..HIGH", **parts):
                     sides[side].append(statement)
+                    _verify_numeric(statement, scope)
             case tree.Definition() | tree.Command("require"):
                 goals.append(statement)
             case _:
@@ -84,8 +86,16 @@ def check_controller(declaration: tree.Declaration, scope: Scope) -> ControllerD
         members={**system.type.members, **dict.fromkeys(MEMBERS, NUMBER)},
         signature=replace(system.type.signature, has_state=bool(settings[MEASURE])),
     )
-    plan = {each.name: getattr(system, each.name) for each in fields(system)}
-    return replace(ControllerDefinition(**plan, brief=brief), type=type, from_state=frozenset(system.outputs))
+    definition = ControllerDefinition(**fields_of(system), brief=brief)
+    return replace(definition, type=type, from_state=frozenset(system.outputs))
+
+
+def _verify_numeric(port: tree.Declaration, scope: Scope) -> None:
+    """An input may be a truth too, which a law takes as 1 or 0."""
+    is_input = port.keyword.text == "input"
+    if port.domain and (variable := variable_of(port, scope)) and not (is_input and variable.is_truth):
+        hint = "Write `in LOW..HIGH`, and let a `system` turn labels into numbers or numbers into labels."
+        scope.error(port.domain.span, f"A controller computes with numbers, so `{variable.name}` needs a range.", hint)
 
 
 def _interface(

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
 from time import monotonic
 
 import numpy as np
 
 from rulelang.blocks.controller.results import Controller, Findings
 from rulelang.blocks.controller.source import unused
-from rulelang.blocks.controller.trials import Brief, TrialModel, Trials, system_of
+from rulelang.blocks.controller.trials import Brief, TrialModel, Trials, signals_in, system_of
 from rulelang.errors import Error, Interrupted, ModelError, error_at
 from rulelang.ir.declarations import Draw, Evaluator, Symbol
 from rulelang.runtime.interpreter.adjusted import is_settled
@@ -22,6 +21,7 @@ from rulelang.stdlib.control.design.laws import LARGE_ERROR, Layout, Ranges
 from rulelang.stdlib.control.design.policies import PolicyDesign
 from rulelang.stdlib.evolution.memory import Unfit, stored
 from rulelang.stdlib.progress import stage
+from rulelang.support.wording import listing
 from rulelang.syntax.words import write_name
 
 JUDGING_CASES = 256
@@ -133,17 +133,22 @@ def _open_loop(brief: Brief, evaluator: Evaluator) -> dict[str, Matrix]:
     lines = [f"period: {ports.period}", *(f"input {write_name(name)}" for name in ports.inputs)]
     lines += [f"output {write_name(name)} = {sum(ends) / 2}" for name, ends in ports.outputs.items()]
     idle = system_of(f"system idle {{ {'; '.join(lines)} }}", "idle", evaluator)
-    with suppress(ModelError):  # An unstable plant may blow up.
-        for _, signals in Controller.signals_in(brief, TrialModel(evaluator, brief.symbol, idle, Draw())):
+    try:
+        for _, signals in signals_in(brief, TrialModel(evaluator, brief.symbol, idle, Draw())):
             return signals
-    return {}
+    except ModelError:  # An unstable plant may blow up.
+        return {}
+    unranged = [name for name, ends in ports.inputs.items() if not ends and name not in ports.measures]
+    message = f"No simulation records the inputs of `{ports.name}`, so its search does not know their sizes."
+    hint = f"Give {listing(unranged or ports.inputs)} a finite range, or call it with a signal's name for each input."
+    raise error_at(brief.symbol.span, message, hint)
 
 
 def _unclamped_signals(
     brief: Brief, controller: Controller, evaluator: Evaluator
 ) -> list[tuple[Symbol, dict[str, Matrix]]]:
     """An input's range hides how far its signal has gone. So if one is at an end, it is read again from outside."""
-    ports, runs = brief.ports, list(Controller.signals_in(brief, controller.own.model))
+    ports, runs = brief.ports, list(signals_in(brief, controller.own.model))
     if not any(np.isin(each[name][:, -1], ends or ()).any() for _, each in runs for name, ends in ports.inputs.items()):
         return runs
     taken = {*ports.inputs, *ports.outputs, ports.name, ports.rules_name}
@@ -153,7 +158,7 @@ def _unclamped_signals(
     lines += [f"output {x} = {inner}" + f".{x}" * (len(ports.outputs) > 1) for x in map(write_name, ports.outputs)]
     text = f"{controller.writer.text()}system {outer} {{ {'; '.join(lines)} }}"
     model = TrialModel(evaluator, brief.symbol, system_of(text, outer, evaluator), Draw())
-    return list(Controller.signals_in(brief, model))
+    return list(signals_in(brief, model))
 
 
 def _verified(brief: Brief, controller: Controller, evaluator: Evaluator) -> Controller:

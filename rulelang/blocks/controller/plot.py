@@ -6,7 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from rulelang.blocks.controller.results import Controller, aligned
+from rulelang.blocks.controller.results import Controller, lines_of
+from rulelang.blocks.controller.trials import signals_in
 from rulelang.blocks.simulate.wiring import TIME
 from rulelang.drawing.layout import caption, footnote, label, panels, plain, style
 from rulelang.drawing.request import Plot, Request
@@ -15,7 +16,7 @@ from rulelang.runtime.calls import Block
 
 MOST_SHOWN = 3  # of its measures, and of its outputs
 POINTS = 81
-NOTE_WIDTH = 60
+NOTE_WIDTH = 52  # characters that fit in a panel
 
 
 def plot_controller(request: Request) -> Figure:
@@ -25,10 +26,11 @@ def plot_controller(request: Request) -> Figure:
     runs = {
         title: found
         for title, trial in list(trials.items())[: 1 if ports.form == "pid" else 2]
-        if not trial.failure and (found := next(Controller.signals_in(brief, trial.model), None))
+        if not trial.failure and (found := next(signals_in(brief, trial.model), None))
     }
     outputs = list(ports.outputs)[:MOST_SHOWN]
-    shown = [*(ports.measures or ports.others)[:MOST_SHOWN], *outputs] * bool(runs)
+    recorded = {name for _, signals in runs.values() for name in signals}
+    shown = [name for name in (*(ports.measures or ports.others)[:MOST_SHOWN], *outputs) if name in recorded]
     picture, axes = panels(len(shown) + len(outputs) + 1)
     for panel, name in zip(axes, shown, strict=False):
         for index, (title, (symbol, signals)) in enumerate(runs.items()):
@@ -47,7 +49,7 @@ def plot_controller(request: Request) -> Figure:
 def _draw_table(axes: Axes, controller: Controller) -> None:
     table = controller.table()
     notes = [line for note in controller.notes(table) for line in textwrap.wrap(note, NOTE_WIDTH)]
-    lines = [*aligned(table), "", *notes]
+    lines = [*lines_of(table), "", *notes]
     axes.set_axis_off()
     size = min(9, 170 / len(lines), 9 * NOTE_WIDTH / max(map(len, lines)))
     axes.text(0, 1, "\n".join(lines), family="monospace", size=max(size, 4), va="top", parse_math=False, clip_on=True)

@@ -14,10 +14,9 @@ from rulelang.blocks.system.value import SystemBlock
 from rulelang.errors import ModelError
 from rulelang.ir.declarations import FRESH, Draw, Evaluator, Symbol
 from rulelang.ir.display import display
-from rulelang.search.problem import Matrix
 from rulelang.stdlib.control.design.growth import Candidate
 from rulelang.stdlib.control.design.laws import rounded
-from rulelang.support.presentation import Code, Grid, Presentation
+from rulelang.support.presentation import Code, Grid, Presentation, aligned
 from rulelang.support.wording import counted, listing
 
 MEMBERS = ("value", "fresh", "baseline")
@@ -83,16 +82,6 @@ class Controller(SystemBlock):
             for each in ((system, Draw()), (system, FRESH), (pid, FRESH))
         )
         super().__init__(system.definition, system.evaluator, system.params)
-
-    @staticmethod
-    def signals_in(brief: Brief, model: Evaluator) -> Iterator[tuple[Symbol, dict[str, Matrix]]]:
-        """For each simulation that wires the controller, what its ports carry, with a row for each case."""
-        names = [*brief.ports.inputs, *brief.ports.outputs]
-        for symbol, simulation in brief.simulations.items():
-            for path, wired in simulation.plan.wiring.systems.items():
-                if wired.definition is brief.symbol.definition:
-                    run = model.value(symbol)
-                    yield symbol, {name: np.atleast_2d(run.read((*path, name))) for name in names}
 
     @property
     def value(self) -> float:
@@ -173,7 +162,7 @@ class Controller(SystemBlock):
 
     def summary(self) -> str:
         table = self.table()
-        return "\n  ".join([self._headline(), *aligned(table), *self.notes(table)])
+        return "\n  ".join([self._headline(), *lines_of(table), *self.notes(table)])
 
     def presentation(self) -> Presentation:
         yield self._headline()
@@ -182,10 +171,8 @@ class Controller(SystemBlock):
         yield Code("As it is saved", self.writer.text())
 
 
-def aligned(table: Grid) -> list[str]:
-    rows = [table.header, *table.rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+def lines_of(table: Grid) -> list[str]:
+    return aligned([table.header, *table.rows], texts=len(table.header))
 
 
 def _writer(brief: Brief, candidate: Candidate) -> Writer:

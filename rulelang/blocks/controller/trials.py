@@ -12,7 +12,10 @@ from rulelang.backends.kernel import Kernel
 from rulelang.blocks.controller.source import Ports, Writer, unused
 from rulelang.blocks.simulate.definition import SimulateDefinition
 from rulelang.blocks.simulate.wiring import spelled
+from rulelang.blocks.system.definition import SystemDefinition
+from rulelang.blocks.system.parts import arguments_of
 from rulelang.blocks.system.value import SystemBlock
+from rulelang.blocks.tune.margins import with_actuators
 from rulelang.ir import expressions as ir
 from rulelang.ir.declarations import Draw, Evaluator, Symbol
 from rulelang.ir.types import NUMBER, BadValue
@@ -107,13 +110,17 @@ class TrialModel(AdjustedModel):
 
 
 def _actuators(controller: Symbol, run: SimulateDefinition) -> tuple[ir.Expression, ...]:
-    """Where the loop is cut for its margins: at the controller's outputs, unless the simulation says otherwise."""
-    return run.plan.actuators or tuple(
+    """Where the loop is cut for its margins: at the controller's outputs, unless the simulation says otherwise.
+
+    If another system calls the controller, those are out of reach, and the plant's inputs stand in.
+    """
+    outputs = tuple(
         ir.Local(NUMBER, run.name.span, spelled((*path, name)))
         for path, wired in run.plan.wiring.systems.items()
-        if wired.definition is controller.definition
+        if wired.definition.is_or_copies(controller)
         for name in wired.definition.outputs
     )
+    return run.plan.actuators or outputs or with_actuators(run, [controller]).plan.actuators
 
 
 def system_of(text: str, name: str, evaluator: Evaluator) -> SystemBlock:
@@ -125,6 +132,28 @@ def scores_in(brief: Brief, model: Evaluator) -> list[Number]:
     for symbol in affected(brief.goals.symbols, [brief.symbol]):
         model.value(symbol)  # now, since what is first traced in a loop can't be read after it
     return brief.goals.score(model, {})
+
+
+def signals_in(brief: Brief, model: Evaluator) -> Iterator[tuple[Symbol, dict[str, Matrix]]]:
+    """What the controller's ports carry wherever a simulation records that, with a row for each case."""
+    for symbol, simulation in brief.simulations.items():
+        for path, wired in simulation.plan.wiring.systems.items():
+            for names in _recorded(brief, wired.definition):
+                run = model.value(symbol)
+                yield symbol, {port: np.array(run.read((*path, x)), float, ndmin=2) for port, x in names.items()}
+
+
+def _recorded(brief: Brief, system: SystemDefinition) -> Iterator[dict[str, str]]:
+    """The signals of this system that are the controller's ports. Of a call, only the inputs can be among them."""
+    if system.is_or_copies(brief.symbol):
+        yield {name: name for name in (*brief.ports.inputs, *brief.ports.outputs)}
+    for part in (part for each in system.formulas for part in each.walk()):
+        match part:
+            case ir.Call(operands=(ir.Global(symbol=Symbol(definition=SystemDefinition() as called)), *_)):
+                given = arguments_of(part).items() if called.is_or_copies(brief.symbol) else ()
+                names = {port: x.name for port, x in given if isinstance(x, ir.Local) and x.name in system.signals}
+                if names.keys() == brief.ports.inputs.keys():
+                    yield names
 
 
 def _sensitivities(brief: Brief, model: Evaluator) -> Iterator[Number]:

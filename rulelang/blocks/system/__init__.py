@@ -7,6 +7,7 @@
 - `y = ...` names a value. `output y in 0..1 = ...` clamps a result, and a state stays within its
   range too.
 - `input load = 0` may be left out by a call or a simulation. A table and C must still give it.
+- A state must start within its range. That holds in every case of a simulation, and in tuning too.
 - A `require` is a condition that the params, or the signals at each step, must meet.
 - An input, output or state that is NaN or infinite stops the step with an error.
 - A signal may depend on itself only through a state. Otherwise it is an *algebraic loop*, which

@@ -66,6 +66,7 @@ class _System:
         self.name, self.settings, self.scope = declaration.name, settings, scope
         self.period, self.has_period = settings[known.PERIOD], known.PERIOD.name in settings.written
         self.spans: dict[str, Span] = {}
+        self.output_spans: dict[str, Span] = {}  # An `output` line may name a signal that is declared elsewhere.
         self.declared: dict[str, dict[str, tree.Declaration]] = {keyword: {} for keyword in _KEYWORDS}
         self.written: dict[str, tree.Expression] = {}  # the equations, and the states' first values
         self.changes: list[tuple[tree.Name, tree.Expression, bool]] = []  # True for a derivative
@@ -91,10 +92,12 @@ class _System:
                     self.changes.append((name, value, False))
             case tree.Declaration(tree.Name("output"), name, value=None):
                 scope.has_form(statement, "output NAME = VALUE", allows="size domain")
-                self.declared["output"][name.text] = statement
+                if scope.is_new(name, self.output_spans):
+                    self.declared["output"][name.text] = statement
             case tree.Declaration(tree.Name(keyword), name, value=value) if keyword in _KEYWORDS:
                 if scope.is_new(name, self.spans):
-                    self.declared[keyword][name.text] = statement
+                    if keyword != "output" or scope.is_new(name, self.output_spans):
+                        self.declared[keyword][name.text] = statement
                     if keyword in ("state", "output"):
                         allowed = "size domain" if keyword == "output" else "domain"
                         scope.has_form(statement, f"{keyword} NAME = VALUE", needs="value", allows=allowed)
@@ -202,7 +205,7 @@ class _System:
         states: Mapping[str, State],
         ranges: Mapping[str, Interval | None],
     ) -> list[Variable]:
-        """What its rules may read."""
+        """The signals that the system's rules may read."""
         ranges = {**ranges, **{name: each.range for name, each in states.items()}}
         ranges |= {name: each.range for name, each in inputs.items() if each.outside != "extend"}
         return modes.variables(types, ranges)
@@ -256,12 +259,11 @@ class _System:
         for name in [each.name for each in states.values() if each.name.text not in changes]:
             if name.text in scope.module.doubtful or (rules and scope.has_errors):
                 scope.give_up()
-            elif isinstance(states[name.text].domain, tree.Set):
+                continue
+            hint = f"Write `{name.span.text}' = ...` or `next {name.span.text} = ...`."
+            if isinstance(states[name.text].domain, tree.Set):
                 hint = f"Write a rule, `if ... then {name.span.text} is ...`."
-                scope.error(name.span, f"Nothing says how the state `{name.text}` changes.", hint)
-            else:
-                hint = f"Write `{name.span.text}' = ...` or `next {name.span.text} = ...`."
-                scope.error(name.span, f"Nothing says how the state `{name.text}` changes.", hint)
+            scope.error(name.span, f"Nothing says how the state `{name.text}` changes.", hint)
         for state, each in states.items():
             if types[state].name == "label" and not isinstance(each.domain, tree.Set):
                 hint = f"Write `state {each.name.span.text} in {{idle, running}} = idle`."
@@ -288,7 +290,7 @@ class _System:
         return tuple(outputs)
 
     def _is_continuous(self, calls: list[tuple[ir.Expression, SystemType]]) -> bool:
-        """Decides that, and reports whatever does not keep this system's time."""
+        """Whether the system is continuous. This also reports each part of it that runs at a pace that does not fit."""
         has_derivatives = bool(self.changes) and self.changes[0][2]
         timers = [call for call, called in calls if isinstance(called, TimerType)]
         if has_derivatives and self.has_period:

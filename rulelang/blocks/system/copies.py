@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from rulelang.blocks.system import declarations as known
-from rulelang.blocks.system.definition import SystemDefinition
+from rulelang.blocks.system.definition import SystemDefinition, fields_of
 from rulelang.blocks.system.plan import Original, Param
 from rulelang.check.scope import Scope
 from rulelang.check.settings import Settings, other_statements
@@ -75,7 +75,7 @@ def check_copy(
     params = {name: known.check_param(name, values.get(name), each, scope) for name, each in params.items()}
     members = dict.fromkeys(["period"] * bool(period), NUMBER) | {name: each.type for name, each in params.items()}
     return replace(
-        original,
+        SystemDefinition(**fields_of(original)),  # A copy is no job, even if its original is fitted or designed.
         type=replace(original.type, period=period, members=members),
         name=declaration.name.text,
         period=period,

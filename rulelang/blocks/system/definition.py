@@ -1,7 +1,7 @@
 """A checked system, which makes its value and saves its params."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -22,14 +22,30 @@ class SystemDefinition(SystemPlan, Definition, Rewriting):
         return next(value.domain(port).range for port in value.input_ports if port.name == name)
 
     def evaluate(self, evaluator: Evaluator) -> SystemBlock:
-        inherited = evaluator.value(self.original.symbol).params if self.original else {}
-        params = {
-            name: as_numpy(evaluator.evaluate(param.value)) if param.value else inherited[name]
-            for name, param in self.params.items()
-        }
-        for name, value in params.items():
-            self.params[name].verify(name, value)  # One that a job gave is not checked yet.
-        return SystemBlock(self, evaluator, params)
+        original = evaluator.value(self.original.symbol) if self.original else None
+        params = dict(original.params) if original else {}
+        for name, each in self.params.items():
+            if each.value:
+                params[name] = as_numpy(evaluator.evaluate(each.value))
+                each.verify(name, params[name])  # One that a job gave is not checked yet.
+        if not (self.original and original) or original.definition is self.original.symbol.definition:
+            return SystemBlock(self, evaluator, params)
+        # A job wrote the original's equations, so this copy was checked against some that only stood in for them.
+        found = SystemDefinition(**fields_of(original.definition))
+        plan = replace(
+            found,
+            type=replace(found.type, period=self.period),
+            name=self.name,
+            period=self.period,
+            inputs=self.inputs,
+            params={**found.params, **self.params},
+            original=self.original,
+        )
+        return SystemBlock(plan, original.evaluator, params)
+
+    def is_or_copies(self, symbol: Symbol) -> bool:
+        copied = self.original.symbol.definition if self.original else None
+        return self is symbol.definition or (isinstance(copied, SystemDefinition) and copied.is_or_copies(symbol))
 
     def edits(self, symbol: Symbol, evaluator: Evaluator, arrays: Arrays) -> Mapping[Span, tree.Expression]:
         return self.param_edits({}, evaluator)
@@ -56,3 +72,8 @@ class SystemDefinition(SystemPlan, Definition, Rewriting):
             named = tuple(tree.Argument(value, tree.Name(name)) for name, value in arguments.items())
             edits[copied.span] = replace(call, arguments=named)
         return edits
+
+
+def fields_of(system: SystemPlan) -> dict[str, Any]:
+    """The fields that every system has, from which one of another class is made."""
+    return {each.name: getattr(system, each.name) for each in fields(SystemPlan)}

@@ -13,8 +13,8 @@ from rulelang.stdlib.control.identification.search import Identified
 from rulelang.support.presentation import Grid, Presentation, aligned
 from rulelang.support.wording import counted, listing
 
-LOOSE = 0.15  # an error, in spreads
-LASTING = 8  # rows
+LOOSE = 0.15  # A fit is loose if its error is over this share of the output's spread.
+LASTING = 8  # Errors that last for more rows than this are not noise.
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Estimates:
 
     @property
     def undetermined(self) -> list[str]:
-        """Those whose uncertainty is more than half of their size, and is large enough to matter."""
+        """The numbers whose uncertainty is more than half of their size, and is large enough to matter."""
         unknowns = self.found.fit.unknowns
         return [x.name for x in unknowns if self.uncertainties.get(x.name, 0) > max(abs(x.value), x.scale / 2) / 2]
 

@@ -17,7 +17,7 @@ Told = tuple[dict[str, Any], str]  # as data, and in words
 
 
 class Journal:
-    """It keeps a state of its own. A mode is any state that holds a label or a truth, in its parts too."""
+    """Steps a copy of the system, to list its changes of mode. A mode is any state that holds a label or a truth."""
 
     def __init__(self, system: SystemBlock, prefix: str = "") -> None:
         self._ports, self._moves = system.input_ports, list[Move]()

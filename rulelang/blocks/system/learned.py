@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from rulelang.blocks.learning.settings import SEED, Data, data_named
-from rulelang.blocks.system.definition import SystemDefinition
+from rulelang.blocks.system.definition import SystemDefinition, fields_of
 from rulelang.blocks.system.estimates import Estimates
 from rulelang.blocks.system.forms import form_statements, lag_names
-from rulelang.blocks.system.logs import (
-    MOVE_IT,
-    Equations,
-    logged,
-    port_names,
-)
+from rulelang.blocks.system.logs import MOVE_IT, Equations, logged, port_names
+from rulelang.blocks.system.plan import Input
 from rulelang.blocks.system.value import SystemBlock
 from rulelang.check.settings import Reader, Setting, choice, only_value
 from rulelang.ir.declarations import Evaluator, Symbol
@@ -93,16 +89,13 @@ class WrittenOut(SystemDefinition):
 class LearnedSystem(SystemDefinition):
     """With no equations, its plan is that of a stand-in: the same ports, and the params that its form is sure to have."""
 
+    is_job = True
     declaration: tree.Declaration
     data: Data
     log: Log
     has_equations: bool
     form: str | None
     seed: int
-
-    @property
-    def is_job(self) -> bool:  # type: ignore[override]
-        return self.original is None  # A copy only takes its numbers.
 
     @property
     def training_rows(self) -> Table:
@@ -118,14 +111,6 @@ class LearnedSystem(SystemDefinition):
         return not self.has_equations and any(each.is_set for each in self.params.values())
 
     def evaluate(self, evaluator: Evaluator) -> SystemBlock:
-        if self.original:
-            block: SystemBlock = evaluator.value(self.original.symbol)
-            own = {name: evaluator.evaluate(each.value) for name, each in self.params.items() if each.value}
-            for name, value in own.items():
-                self.params[name].verify(name, value)
-            plan = self if self.has_equations else replace(block.definition, name=self.name, inputs=self.inputs)
-            plan = replace(plan, period=self.period, type=replace(plan.type, period=self.period))
-            return SystemBlock(plan, evaluator, block.params | own)
         found, inputs = self.identify(self.log, evaluator), port_names(self, list(self.inputs))
         outputs = [port_names(self, self.outputs)[place] for place in logged(self.log)[1]]
         if isinstance(model := found.fit.runner.dynamics, Equations):
@@ -133,11 +118,8 @@ class LearnedSystem(SystemDefinition):
         else:
             given = self.set_params(evaluator)
             ranges = {name: _range_text(self.equations[name].range) for name in self.outputs}
-            lines = [f"period: {self.period!r}"] * bool(self.period) + [
-                f"input {write_name(name)}{_range_text(each.range)}"
-                + f" {{ outside: {each.outside} }}" * bool(each.range and each.outside != "clamp")
-                for name, each in self.inputs.items()
-            ]
+            lines = [f"period: {self.period!r}"] * bool(self.period)
+            lines += [_input_text(name, each) for name, each in self.inputs.items()]
             packed = system_text(self.name, [*lines, *form_statements(found.fit, inputs, ranges)]), given
         learned: LearnedBlock = self.unpack(packed, evaluator, LearnedBlock)
         learned.estimates = Estimates(found, inputs, outputs, self.data.symbol.name)
@@ -189,12 +171,10 @@ class LearnedSystem(SystemDefinition):
         plan = WrittenOut(**fields_of(written), text=text, place=self.declaration.span)
         return kind(plan, evaluator, plan.evaluate(evaluator).params | params)
 
-    def remaining_uses(self, symbol: Symbol) -> set[Symbol] | None:
-        return None if self.original else symbol.uses - {self.data.symbol}
+    def remaining_uses(self, symbol: Symbol) -> set[Symbol]:
+        return symbol.uses - {self.data.symbol}
 
     def edits(self, symbol: Symbol, evaluator: Evaluator, arrays: Arrays) -> Mapping[Span, Any]:
-        if self.original:
-            return super().edits(symbol, evaluator, arrays)
         block = evaluator.value(symbol)
         if not self.has_equations:
             return dict(block.definition.param_edits(block.params, evaluator))
@@ -215,8 +195,10 @@ def parted(declaration: tree.Declaration) -> tuple[list[tree.Entry], list[tree.S
     return entries, [each for each in statements if each not in entries]
 
 
-def fields_of(system: SystemDefinition) -> dict[str, Any]:
-    return {each.name: getattr(system, each.name) for each in fields(system)}
+def _input_text(name: str, declared: Input) -> str:
+    domain = " in {false, true}" if declared.is_truth else _range_text(declared.range)
+    outside = f" {{ outside: {declared.outside} }}" * bool(declared.range and declared.outside != "clamp")
+    return f"input {write_name(name)}{domain}{outside}"
 
 
 def _range_text(extent: tuple[float, float] | None) -> str:

@@ -6,15 +6,10 @@ from dataclasses import replace
 
 from rulelang.blocks.learning.settings import SEED
 from rulelang.blocks.system.check import check_system
-from rulelang.blocks.system.definition import SystemDefinition
+from rulelang.blocks.system.definition import SystemDefinition, fields_of
 from rulelang.blocks.system.forms import FACTORS, lag_names
-from rulelang.blocks.system.learned import FORM, LEARN, SETTINGS, LearnedSystem, fields_of, parsed, parted, system_text
-from rulelang.blocks.system.logs import (
-    clamped_inputs,
-    log_of,
-    verify_movement,
-    wild_readings,
-)
+from rulelang.blocks.system.learned import FORM, LEARN, SETTINGS, LearnedSystem, parsed, parted, system_text
+from rulelang.blocks.system.logs import clamped_inputs, log_of, verify_movement, wild_readings
 from rulelang.check.scope import Scope
 from rulelang.check.settings import read_settings
 from rulelang.ir.types import BadValue
@@ -88,6 +83,8 @@ def _stand_in(name: tree.Name, given: list[tree.Statement], form: str | None, sc
         if each.size or each.name.text in (*params, *FACTORS, "s"):
             reason = "be a vector" if each.size else "have this name, which its equations use"
             scope.error(each.name.span, f"An {each.keyword.text} of a form can't {reason}.")
+        elif each.keyword.text == "output" and isinstance(each.domain, tree.Set):
+            scope.error(each.domain.span, "The output of a form is a number, so it takes a range and not a set.")
     if scope.has_errors:
         return []
     lines = [*(f"param {write_name(each)} = 1" for each in params), *(f"param {x} = 1 in 0.01..100" for x in FACTORS)]

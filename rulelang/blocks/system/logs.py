@@ -114,7 +114,7 @@ MOVE_IT = "Record a test with steps of each input, large enough to stand out fro
 
 
 class Equations(Dynamics):
-    """A system's own. Its numbers are the elements of these params, and its outputs those at these places."""
+    """A system's own equations as a model to fit. `params` are the fitted ones, and `outputs` the logged ones' places."""
 
     def __init__(self, block: SystemBlock, params: Sequence[str], outputs: Sequence[int]) -> None:
         self.block, self.params, self._outputs = block, params, outputs

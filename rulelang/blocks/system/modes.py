@@ -13,7 +13,7 @@ from rulelang.syntax import tree
 
 
 def variable_of(declaration: tree.Declaration, scope: Scope) -> Variable | None:
-    """What it is to a rule, if it is declared `in {...}`."""
+    """A signal that is declared `in {...}`, as a variable that rules can read. Any other signal gives None."""
     name, domain = declaration.name.text, declaration.domain
     if not isinstance(domain, tree.Set):
         return None
@@ -46,7 +46,7 @@ def labels_of(expression: ir.Expression) -> tuple[str, ...] | None:
 
 
 def typed(expression: ir.Expression) -> ir.Expression:
-    """With its labels in its type, so that a misspelt one is found wherever it is compared."""
+    """The expression with its labels in its type, so that a misspelt one is found wherever it is compared."""
     labels = labels_of(expression)
     return replace(expression, type=Type(LABEL.name, labels=labels)) if labels else expression
 

@@ -11,7 +11,7 @@ import numpy as np
 from rulelang.blocks.system.assembly import Assembly
 from rulelang.blocks.system.explanation import Move, Timing
 from rulelang.blocks.system.parts import StatefulCall
-from rulelang.blocks.system.plan import Interval
+from rulelang.blocks.system.plan import Interval, refuse_outside
 from rulelang.blocks.system.timers import ONE_TRUTH, Timer
 from rulelang.blocks.system.transfer import Transfer
 from rulelang.errors import error_at
@@ -41,7 +41,7 @@ from rulelang.stdlib.graph import (
 from rulelang.stdlib.graph.arrays import Choice, as_numpy, mapped
 from rulelang.stdlib.graph.naming import note_name
 from rulelang.stdlib.rules.rule_list import first_of
-from rulelang.support.wording import listing, number_text
+from rulelang.support.wording import listing
 
 Tap: TypeAlias = Callable[[float, Number], Number]
 
@@ -70,17 +70,13 @@ class Moment:
         self._inner: dict[str, Moment] = {}
         self._next: dict[str, Sequence[Number]] = {}
         self._held: dict[str, Sequence[Number]] = {}  # the outputs of each slower part
-        self._moves: dict[
-            str, list[tuple[int, Truth, Number]]
-        ] = {}  # each state's rules: place, whether it applies, value
+        # For each state, its rules: the place of each, whether it applies, and the value that it gives.
+        self._moves: dict[str, list[tuple[int, Truth, Number]]] = {}
         for name, start in system.starts.items() if state else ():
             numbers = [_within(each, self._definition.states[name].range) for each in self._state[system.places[name]]]
-            if isinstance(start, np.ndarray):
-                self._values[name] = vector(numbers)
-            elif labels := self._definition.labels(name):
-                self._values[name] = Choice(numbers[0], labels)
-            else:
-                self._values[name] = numbers[0] > 0.5 if type_of(start).name == "truth" else numbers[0]
+            port = Port(name, self._definition.labels(name), is_truth=type_of(_flat(start)[0]).name == "truth")
+            values = [value_at(port, each) for each in numbers]
+            self._values[name] = vector(values) if isinstance(start, np.ndarray) else values[0]
 
     def give(self, name: str, value: Any) -> None:
         ports = self._definition.ports(name)
@@ -97,10 +93,8 @@ class Moment:
             return code > 0.5 if port.is_truth else Choice(code, port.labels)
         value = accepts.converted(value, accepts.NUMBER, subject)
         refuse(negation(is_finite(value)), Fault("input", name, f"{subject} is not a finite number"))
-        if declared.range and declared.outside == "error":
-            low, high = declared.range
-            message = f"{subject} is outside {number_text(low)}..{number_text(high)}"
-            refuse((value < low) | (value > high), Fault("input", name, message))
+        if declared.outside == "error":
+            refuse_outside(value, declared.range, name, subject)
         return _within(value, declared.range if declared.outside == "clamp" else None)
 
     def __getitem__(self, name: str) -> Any:

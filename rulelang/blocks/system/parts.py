@@ -35,11 +35,17 @@ class Parts(dict[str, StatefulCall]):
     def __init__(self, evaluator: Evaluator, period: float | None) -> None:
         self._evaluator, self._period = evaluator, period
 
-    def taken_from(self, expression: ir.Expression, is_optional: bool = False) -> ir.Expression:
-        """The expression, with the name of a part in the place of each call that owns a state."""
+    def taken_from(
+        self, expression: ir.Expression, is_optional: bool = False, looped: frozenset[str] = frozenset()
+    ) -> ir.Expression:
+        """The expression, with the name of a part in the place of each call that owns a state.
+
+        `looped` are the names of the comprehensions around it.
+        """
         has_branches = isinstance(expression, ir.Conditional | ir.Logical)
+        inner = looped | {expression.name} if isinstance(expression, ir.Comprehension) else looped
         operands = tuple(
-            self.taken_from(operand, is_optional or (has_branches and position > 0))
+            self.taken_from(operand, is_optional or (has_branches and position > 0), inner if position else looped)
             for position, operand in enumerate(expression.operands)
         )
         expression = replace(expression, operands=operands)
@@ -48,9 +54,14 @@ class Parts(dict[str, StatefulCall]):
         block = self._evaluator.evaluate(operands[0])
         period = block.period if isinstance(block, CallableBlock) and isinstance(block.type, SystemType) else None
         every = (whole_steps(period, self._period) or 1) if period and self._period else 1
-        has_state = isinstance(block, CallableBlock) and (block.initial_state or every > 1)
+        has_state = isinstance(block, CallableBlock) and (block.initial_state or block.needs_start or every > 1)
         if not (has_state or isinstance(block, Transfer | Timer)):
             return expression
+        if looped & expression.locals_read():
+            message = (
+                f"`{block.name}` keeps its state or its outputs between steps, so a comprehension can't repeat it."
+            )
+            raise error_at(expression.span, message, "Write a call for each item.")
         if is_optional and not isinstance(block, Timer):  # A timer runs at every step, wherever it is written.
             message = f"`{block.name}` has state, so it must run at every step, but a condition may skip this call."
             hint = f"Give it a line of its own, `NAME = {expression.text}`, and use that name here."

@@ -13,8 +13,9 @@ from rulelang.ir import expressions as ir
 from rulelang.ir.blocks import Port, ports_of
 from rulelang.ir.declarations import Symbol
 from rulelang.ir.types import ANY, LABEL, MATRIX, NUMBER, TRUTH, VECTOR, Accepts, BadValue, Type
-from rulelang.stdlib.graph import Node
+from rulelang.stdlib.graph import Fault, Node, Number, refuse
 from rulelang.support.source import Span
+from rulelang.support.wording import number_text
 from rulelang.syntax import tree
 
 Interval = tuple[float, float]
@@ -26,6 +27,13 @@ def _finite(value: object) -> float | None:
 
 
 FINITE = Accepts("a finite number", accepts.KNOWN.types, _finite)
+
+
+def refuse_outside(value: Number, extent: Interval | None, name: str, subject: str) -> None:
+    if extent:
+        low, high = extent
+        message = f"{subject} is outside {number_text(low)}..{number_text(high)}"
+        refuse((value < low) | (value > high), Fault("input", name, message))
 
 
 @dataclass(frozen=True)
@@ -73,8 +81,11 @@ class Param:
             wanted = accepts.described(np.zeros(self.shape)) if self.shape else "a number"
             raise BadValue(f"{what} must be {wanted}, but is {accepts.described(value)}.")
         for each in np.ravel(value).tolist():
-            for sort in () if isinstance(each, Node) else (FINITE, accepts.number_in(*self.range or (-inf, inf))):
-                accepts.converted(each, sort, what)
+            if isinstance(each, Node):  # A search must not take it where a known number would be an error.
+                refuse_outside(each, self.range, name, what)
+            else:
+                for sort in (FINITE, accepts.number_in(*self.range or (-inf, inf))):
+                    accepts.converted(each, sort, what)
 
 
 @dataclass(frozen=True)
@@ -131,6 +142,12 @@ class SystemPlan:
     original: Original | None = None
     rules: tuple[CrispRule, ...] = ()  # The change of a state that they move is the state itself.
     charts: Mapping[str, Chart] = field(default_factory=dict)  # of the states that hold labels
+
+    @property
+    def formulas(self) -> list[ir.Expression]:
+        """All that a step evaluates."""
+        ruled = (each for rule in self.rules for each in (*rule.parts, *rule.conclusions.values()))
+        return [*(each.value for each in self.equations.values()), *self.changes.values(), *self.requirements, *ruled]
 
     def labels(self, name: str) -> tuple[str, ...] | None:
         """The labels that a signal can hold, if any. Its number is the place of its label among them."""

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from rulelang.blocks.system.plan import SystemType
 from rulelang.check.scope import Scope
-from rulelang.errors import ModelError, error_at
+from rulelang.errors import error_at
 from rulelang.ir import accepts
 from rulelang.ir import expressions as ir
 from rulelang.ir.arguments import match_arguments
@@ -21,7 +21,6 @@ from rulelang.stdlib.control.history import DeadTime
 from rulelang.stdlib.control.transfer import Ratio, Sampled, StateSpace
 from rulelang.stdlib.graph import Fault, Node, Number, Truth, divide, equal, fold, is_finite, maximum, negation, refuse
 from rulelang.stdlib.limits import MOST_ORDER, MOST_STATES
-from rulelang.support.source import Span
 from rulelang.syntax import tree
 
 Numbers: TypeAlias = Callable[[ir.Expression], Any]  # gives the value of a part that has no `s` in it
@@ -116,14 +115,14 @@ def _check(call: tree.Call, scope: Scope) -> ir.Expression:
         def exponent(part: ir.Expression) -> int:
             value = scope.probe(part, accepts.ANYTHING)
             if not (isinstance(value, float) and abs(value) <= MOST_ORDER and value.is_integer()):
-                raise _at(part.span, f"A power of `s` must be a fixed whole number, up to {MOST_ORDER}.")
+                raise error_at(part.span, f"A power of `s` must be a fixed whole number, up to {MOST_ORDER}.")
             return powers.setdefault(part, int(value))
 
         if not any(map(ir.has_failed, formula.walk())):
             shape = _ratio(formula, lambda _: math.nan, exponent)
             if len(shape.numerator) > len(shape.denominator):
                 hint = "A derivative needs a filter, as in `s / (0.01 * s + 1)`."
-                raise _at(formula.span, "This has a higher power of `s` above the line than below it.", hint)
+                raise error_at(formula.span, "This has a higher power of `s` above the line than below it.", hint)
             is_direct = len(shape.numerator) == len(shape.denominator) and shape.delay is None
             direct = frozenset(["input"] * is_direct)
             kind = TransferType("function", signature=Signature((_INPUT,), NUMBER, has_state=True), direct=direct)
@@ -131,10 +130,6 @@ def _check(call: tree.Call, scope: Scope) -> ir.Expression:
             return ir.Call(NUMBER, call.span, (None,), operands=(function, u))
         scope.give_up()
     return ir.Invalid(ANY, call.span)
-
-
-def _at(span: Span, message: str, hint: str = "") -> ModelError:
-    return error_at(span, message, hint)
 
 
 def _ratio(formula: ir.Expression, numbers: Numbers, exponent: Callable[[ir.Expression], int]) -> Ratio:
@@ -159,18 +154,18 @@ def _ratio(formula: ir.Expression, numbers: Numbers, exponent: Callable[[ir.Expr
                         result += other if operator == "+" else -other
                     else:
                         hint = "Write a `transfer` for each term, and add their results."
-                        raise _at(part.span, "A dead time must multiply the whole formula.", hint)
+                        raise error_at(part.span, "A dead time must multiply the whole formula.", hint)
                     bounded(result, part)
                 return result
             case ir.Call(operands=(ir.Literal(value=Builtin(name="exp")), inner)):
                 line = read(inner)
                 if len(line.numerator) == 2 and not line.order and line.delay is None and line.numerator[0] == 0:
                     return Ratio([1.0], delay=divide(-line.numerator[1], line.denominator[0]))
-        raise _at(part.span, "A transfer function can't use `s` in this way.", _FORM)
+        raise error_at(part.span, "A transfer function can't use `s` in this way.", _FORM)
 
     def bounded(ratio: Ratio, part: ir.Expression) -> Ratio:
         if max(len(ratio.numerator) - 1, ratio.order) > MOST_ORDER:
-            raise _at(part.span, f"A transfer function may have powers of `s` up to {MOST_ORDER}.")
+            raise error_at(part.span, f"A transfer function may have powers of `s` up to {MOST_ORDER}.")
         return ratio
 
     return read(formula)

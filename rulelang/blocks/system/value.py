@@ -12,7 +12,7 @@ import numpy as np
 from rulelang.blocks.system.assembly import Assembly
 from rulelang.blocks.system.explanation import Step, system_reasons
 from rulelang.blocks.system.moment import Moment, Tap
-from rulelang.blocks.system.plan import SystemPlan
+from rulelang.blocks.system.plan import SystemPlan, refuse_outside
 from rulelang.blocks.system.transfer import Realisation, Transfer
 from rulelang.errors import error_at
 from rulelang.ir import expressions as ir
@@ -46,7 +46,7 @@ class SystemBlock(Assembly):
     def __init__(self, definition: SystemPlan, evaluator: Evaluator, params: Mapping[str, Any]) -> None:
         super().__init__(definition, evaluator, params)
         self._start()
-        self.needs_start = bool(self.initial_state or self.dead_times)
+        self.needs_start = bool(self.initial_state) or self.is_continuous
 
     def _start(self) -> None:
         moment = Moment(self, None)
@@ -68,6 +68,8 @@ class SystemBlock(Assembly):
             ):
                 message = f"`{name}` must start as a finite number within its range, or as a vector of such."
                 raise error_at(state.initial.span, message)
+            for each in numbers:
+                refuse_outside(each, state.range, name, f"The first value of `{name}` of `{self.name}`")
             self._append(name, numbers, [name] * len(numbers))
         for name, part in self.parts.items():
             if isinstance(part.block, Transfer):
@@ -89,15 +91,19 @@ class SystemBlock(Assembly):
 
     def _longest(self, formula: Callable[[Callable[[ir.Expression], Any]], Number]) -> Number:
         """The most that a formula of the params gives at the corners of the ranges of those that are traced."""
-        corners = {
+
+        def at(corner: Mapping[str, float]) -> Number:
+            params = {name: np.full(np.shape(self.params[name]), x)[()] for name, x in corner.items()}
+            return formula(Moment(self, None, params=params).fixed)
+
+        ends = {
             name: self.definition.params[name].range or (np.nan,) for name, x in self.params.items() if is_traced(x)
         }
-        found = []
-        for corner in islice(product(*corners.values()), MOST_CORNERS):
-            params = {
-                name: np.full(np.shape(self.params[name]), x)[()] for name, x in zip(corners, corner, strict=True)
-            }
-            found.append(formula(Moment(self, None, params=params).fixed))
+        # Equal nodes are shared, so a param that the formula does not read leaves it the same node.
+        whole = at({})
+        read = [name for name, each in ends.items() if at({name: each[0]}) is not whole]
+        corners = islice(product(*(ends[name] for name in read)), MOST_CORNERS)
+        found = [at(dict(zip(read, each, strict=True))) for each in corners]
         return np.nan if any(map(is_traced, found)) else float(np.max(np.array(found)))
 
     def _verify_room(self, count: int) -> None:

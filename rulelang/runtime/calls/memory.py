@@ -24,7 +24,7 @@ _PARTS = ("state", "params", "model_params", "periods")
 
 
 class Memory:
-    """It changes no list that it is given."""
+    """Names and checks the flat list of numbers that a session keeps. It changes no list that it is given."""
 
     def __init__(self, block: CallableBlock, live: LiveBlock | None) -> None:
         self._name, self._live = block.name, live
@@ -111,7 +111,7 @@ def _stored(slot: Slot, snapshot: Mapping[str, Any], notes: list[str]) -> list[f
 
 
 def snapshot_of(source: object) -> Mapping[str, Any]:
-    """One that is given, or the one in a file."""
+    """The snapshot that is given, or the one in the file that is named."""
     where = "This"
     if isinstance(source, str | os.PathLike):
         path, where = Path(source), str(source)

@@ -168,11 +168,7 @@ def _params(root: Any) -> Iterator[Param]:
         plan = system.definition
         for name, value in system.params.items():
             yield Param(path + name, owner, name, value, plan.params[name].range)
-        formulas = [*(each.value for each in plan.equations.values()), *plan.changes.values(), *plan.requirements]
-        formulas += [each for rule in plan.rules for each in (*rule.parts, *rule.conclusions.values())]
-        for called in (
-            each.operands[0] for formula in formulas for each in formula.walk() if isinstance(each, ir.Call)
-        ):
+        for called in (x.operands[0] for formula in plan.formulas for x in formula.walk() if isinstance(x, ir.Call)):
             if isinstance(called, ir.Global) and called.symbol not in seen:
                 seen.add(called.symbol)
                 if is_system(inner := root.evaluator.value(called.symbol)):

@@ -69,9 +69,9 @@ class Fit:
         from scipy.optimize import least_squares
 
         every = [*self.unknowns, *self.starts]
-        _, values, scales, lows, highs, is_free, pulls = map(np.array, zip(*every, strict=True))
-        if not is_free.any():
+        if not any(each.is_free for each in every):
             return self
+        _, values, scales, lows, highs, is_free, pulls = map(np.array, zip(*every, strict=True))
         scales, pulls = scales[is_free], pulls[is_free] * min(self.error, 0.1) * np.sqrt(self._is_read.sum())
         last: dict[bytes, list[Run]] = {}
 
@@ -149,9 +149,10 @@ class Fit:
 
     @cached_property
     def memory(self) -> float:
-        """For how many rows an error lasts: its integrated autocorrelation time."""
+        """For how many readings an error lasts: its integrated autocorrelation time."""
         errors = np.where(self._is_read, _bounded((self.outputs - self.log.outputs) / self.log.spreads), np.nan)
-        total = 1.0
+        # The gaps go to the end, or an output that is read in every second row would never be like its last.
+        errors, total = np.take_along_axis(errors, np.argsort(~self._is_read, axis=0, kind="stable"), axis=0), 1.0
         for lag in range(1, min(len(errors) // 4, 2000)):
             if (alike := likeness(errors, lag).mean()) <= 0.05:
                 break
@@ -160,14 +161,17 @@ class Fit:
 
     @cached_property
     def leaves_only_noise(self) -> bool:
-        """Its errors are small, white, and unlike a constant or any input at any lag. No numbers could do much better."""
+        """Its errors are small, and at no lag like a constant, an input or themselves. No numbers could do much better."""
         if not (self.error < FAIR / 2 and self.memory <= 1):
             return False
-        errors = np.nan_to_num(self.outputs - self.log.outputs)
-        inputs = np.column_stack([self.log.inputs - self.log.inputs.mean(axis=0), np.ones(len(errors))])
-        left, right = (np.fft.rfft(each, 2 * len(each), axis=0) for each in (errors, inputs))
-        products = np.fft.irfft(left[:, :, None] * right[:, None].conj(), axis=0)
-        by_chance = np.outer(np.linalg.norm(errors, axis=0), np.sqrt(np.mean(inputs**2, axis=0)))  # their spread
+        errors, width = np.nan_to_num(self.outputs - self.log.outputs), self.outputs.shape[1]
+        causes = np.column_stack([errors, self.log.inputs - self.log.inputs.mean(axis=0), np.ones(len(errors))])
+        spectra = np.fft.rfft(causes, 2 * len(causes), axis=0)
+        products = np.fft.irfft(spectra[:, :width, None] * spectra[:, None].conj(), axis=0)
+        products[0, :, :width] = 0  # Without a lag, even noise is like itself.
+        sizes, counts = np.linalg.norm(causes, axis=0), np.full(causes.shape[1], len(causes))
+        counts[:width] = self._is_read.sum(axis=0).clip(1)
+        by_chance = np.outer(sizes[:width], sizes / np.sqrt(counts))  # their spread
         return bool(np.all(abs(products) <= 4 * by_chance))
 
     @cached_property
