@@ -238,5 +238,26 @@ def test_a_param_that_a_search_could_not_follow_is_refused(output, end):
         simulate s {{ time: 0..{end}; knob.x = 1; c.e = knob.z; measure: c.u; reference: 3 }}
         tune best {{ adjust: knob.limit; minimize: s.iae }}
     """
-    with pytest.raises(rulelang.ModelError, match=r"`knob\.limit` sets a range, a time or a setting"):
+    with pytest.raises(rulelang.ModelError, match=r"`knob\.limit` sets a range, a default, a time or a setting"):
         rulelang.loads(text)
+
+
+def test_a_param_behind_a_default_is_refused():
+    text = """
+        system knob { param k = 1 in 0..3; output z = k }
+        system p { input u; input load = knob.k; output y = u + load }
+        tune best { adjust: knob.k; minimize: p(1) }
+    """
+    with pytest.raises(rulelang.ModelError, match=r"`knob\.k` sets a range, a default"):
+        rulelang.loads(text)
+
+
+@pytest.mark.parametrize("follower", ["param j = knob.k in 0..2; state x = j", "state x in 0..2 = knob.k"])
+def test_tuning_stays_within_the_range_of_what_follows_a_param(follower):
+    model = rulelang.loads(f"""
+        system knob {{ param k = 1 in 0..9; output z = k }}
+        system p {{ period: 1; {follower}; next x = x }}
+        simulate run {{ time: 0..1; y = p.x }}
+        tune best {{ adjust: knob.k; maximize: knob.k + last(run.y); evaluations: 200 }}
+    """)
+    assert model.evaluate("best.knob.k") == pytest.approx(2, abs=0.05)

@@ -36,7 +36,7 @@ Values = NDArray[Any]
 
 
 def usual_drawings(winner: Winner) -> Iterator[Drawing]:
-    """Of each tour, of values that are named like a schedule's, or else of the first gene that is a table of choices."""
+    """A drawing of each tour, and then a Gantt chart or else a grid of the first gene that is a table of choices."""
     groups = [
         arguments_of(part)["by"]
         for part in winner.parts()

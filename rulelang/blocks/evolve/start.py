@@ -1,6 +1,7 @@
 """`start:`, a known design that a search scores first."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,6 @@ from rulelang.check.settings import Reader, Setting, Settings, values_span
 from rulelang.ir import expressions as ir
 from rulelang.ir.declarations import Evaluator
 from rulelang.ir.places import placing
-from rulelang.ir.types import LABEL
 from rulelang.support.wording import counted, listing
 from rulelang.syntax import tree
 
@@ -36,10 +36,7 @@ def check_start(settings: Settings, genes: Sequence[DeclaredGene], scope: Scope)
 
 
 def _checked(gene: DeclaredGene, written: tree.Expression, scope: Scope) -> ir.Expression:
-    if isinstance(written, tree.Name) and written.text in (gene.type.labels or ()):
-        value: ir.Expression = ir.Literal(LABEL, written.span, value=written.text)
-    else:
-        value = scope.expression(written)
+    value = scope.expression(_quoted(written, gene.type.labels or ()))
     if read := sorted(value.locals_read()):
         hint = "Write only the values, in the order of the genes, as in `start: 2.5, steel`."
         scope.error(value.span, f"A start can't use `{read[0]}`, which the search has yet to find.", hint)
@@ -47,6 +44,15 @@ def _checked(gene: DeclaredGene, written: tree.Expression, scope: Scope) -> ir.E
         with scope.reporting(value.span):
             gene.codes(scope.checker.evaluator.evaluate(value, {}))
     return value
+
+
+def _quoted(written: tree.Expression, labels: Sequence[str]) -> tree.Expression:
+    """A gene's own labels need no quotes, alone or in a vector."""
+    if isinstance(written, tree.Vector):
+        return replace(written, items=tuple(_quoted(each, labels) for each in written.items))
+    if isinstance(written, tree.Name) and written.text in labels:
+        return tree.Text(written.text, span=written.span)
+    return written
 
 
 def start_row(

@@ -81,7 +81,7 @@ def _given_map(winner: Winner, matrix: ir.Expression) -> _Map | None:
 
 
 def _names(winner: Winner, latitudes: ir.Expression) -> tuple[str, ...]:
-    """From the column with the most labels, in the table that has the latitudes."""
+    """The cities' names come from the column with the most labels, in the table that has the latitudes."""
     column = winner.resolved(latitudes)
     if isinstance(column, ir.Member) and isinstance(owner := winner.evaluate(column.operands[0]), TableValue):
         best = max(owner.table.columns, key=lambda each: len(each.labels or ()))

@@ -91,7 +91,7 @@ def _verify_read(targets: tuple[Target, ...], goals: Goals, scope: Scope) -> Non
             message = f"`{readers[0].name}` varies `{target.span.text}`, so adjusting it would change nothing."
             scope.error(target.span, message, "Either `vary` it or `adjust` it.")
         elif target.path and (target.symbol, target.path[0]) in fixed:
-            message = f"`{target.span.text}` sets a range, a time or a setting, which can't change during a search."
+            message = f"`{target.span.text}` sets a range, a default, a time or a setting, which can't change during a search."
             scope.error(target.span, message, "Write a number there. For a limit that can be tuned, use `clamp`.")
 
 

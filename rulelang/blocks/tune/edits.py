@@ -84,12 +84,12 @@ def _fuzzy(old: FuzzyBlock, new: FuzzyBlock) -> Edits:
 
 
 def _is_known(term: Term) -> bool:
-    """The others are the author's formulas, which tuning leaves alone."""
+    """Whether tuning can change this term. It leaves the author's own formulas alone."""
     return isinstance(term, Linear) or not callable(term)
 
 
 def _term(expression: ir.Expression, old: Any, new: Any) -> Edits:
-    """Where a shape is called by name, only the arguments that changed."""
+    """The edits for one term. Where a shape is called by name, only the arguments that changed are replaced."""
     if isinstance(new, Linear):
         yield expression.span, term_syntax(new)
         return

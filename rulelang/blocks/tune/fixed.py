@@ -1,4 +1,4 @@
-"""The numbers that a model reads once, when it is checked: those behind its ranges, clocks and cases.
+"""The numbers that a model reads once, when it is checked: those behind its ranges, defaults, clocks and cases.
 
 A compiled loop would not follow them there, though the saved file would. So they can't be tuned,
 or moved on the workbench.
@@ -51,7 +51,8 @@ def _read_once(statement: tree.Statement) -> Iterator[tree.Expression]:
         yield from statement.values
     elif isinstance(statement, tree.Declaration):
         yield from statement.size or ()
-        yield from filter(None, [statement.domain, statement.value if statement.keyword.text == "vary" else None])
+        is_fixed = statement.keyword.text in ("vary", "input")  # An input's value is its default.
+        yield from filter(None, [statement.domain, statement.value if is_fixed else None])
     for each in expressions(statement):
         if isinstance(each, tree.Call):
             yield from (x.value for x in each.arguments if x.name and x.name.text == "period")

@@ -55,7 +55,7 @@ def _within(stretch: Stretch, share: float) -> float:
 
 
 def _unanswered(block: FuzzyBlock, columns: list[NDArray[np.float64]]) -> NDArray[np.intp]:
-    """The rows, were there no defaults."""
+    """The rows that would have no answer if the outputs had no defaults."""
     outputs = tuple(replace(each, default=Default()) for each in block.system.outputs)
     bare = FuzzyBlock(block.definition, replace(block.system, outputs=outputs))
     return Compiled(bare, carries_state=False).kernel("numpy").rows(columns, TRIES).failed

@@ -27,7 +27,10 @@ Variant: TypeAlias = Callable[..., AdjustedModel]
 
 
 def metrics_read(goals: Goals, adjusted: list[Symbol]) -> dict[Symbol, list[str]]:
-    """Those of each simulation. It is empty unless they are long ones with cases, of which the goals read no signal."""
+    """The metrics that the goals read from each simulation.
+
+    The result is empty unless the simulations are long and have cases, and the goals read none of their signals.
+    """
     parts = [part for each in goals.expressions for part in each.walk()]
     read, samples = dict[Symbol, list[str]](), 0
     for symbol in set(goals.symbols).intersection(affected(goals.symbols, adjusted)):
@@ -66,10 +69,9 @@ class CaseLanes:
 
     def _case(self, symbol: Symbol, case: Number, *genes: Number) -> list[Number]:
         model = self._variant(np.array(genes, object), draw=Draw(count=1, start=case))
+        # The simulation comes last, as what is first traced in its loop can't be read after it.
         for each in affected([symbol], self._adjusted):
-            run = model.value(
-                each
-            )  # The simulation comes last, as what is first traced in its loop can't be read after.
+            run = model.value(each)
         return [as_numpy(run.member(name))[0] for name in self._read[symbol]]
 
     def matrix(self, rows: Matrix) -> Matrix:

@@ -18,7 +18,7 @@ from rulelang.support.wording import listing
 
 
 def margin_lines(symbol: Symbol, adjusted: Collection[Symbol], before: Evaluator, after: Evaluator) -> Iterator[str]:
-    """Nothing for what is no simulation, or has no loop."""
+    """The report's lines on margins. There are none unless the symbol is a simulation with a loop."""
     definition = symbol.definition
     if not (isinstance(definition, SimulateDefinition) and _looped_inputs(definition.plan.wiring)):
         return
@@ -44,7 +44,7 @@ def margin_lines(symbol: Symbol, adjusted: Collection[Symbol], before: Evaluator
 
 
 def with_actuators(definition: SimulateDefinition, adjusted: Collection[Symbol] = ()) -> SimulateDefinition:
-    """If it names none, they are the inputs of its plant, where that is plain to see."""
+    """The simulation with its plant's inputs as actuators, if it names none and the plant is plain to see."""
     wiring = definition.plan.wiring
     if definition.plan.actuators:
         return definition

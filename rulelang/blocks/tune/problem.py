@@ -44,7 +44,7 @@ class TuneProblem(Problem):
 
     @property
     def is_quick_to_interpret(self) -> bool:
-        """It is not if a simulation is affected, since that would be compiled anew for each candidate."""
+        """Interpreting is slow if a simulation is affected, since that would be compiled anew for each candidate."""
         return not any(each.is_job and not is_settled(each) for each in affected(self.goals.symbols, self.symbols))
 
     def own_kernel(self) -> CaseLanes | None:
