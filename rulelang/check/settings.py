@@ -11,7 +11,7 @@ from rulelang.ir import accepts
 from rulelang.ir.arguments import match_arguments
 from rulelang.ir.types import ANY, Accepts, BadValue, Parameter, Signature
 from rulelang.support.source import Span
-from rulelang.support.wording import closest, listing, suggestion
+from rulelang.support.wording import closest, listing, number_text, suggestion
 from rulelang.syntax import tree
 from rulelang.syntax.printer import print_expression
 from rulelang.syntax.words import keyword
@@ -109,6 +109,18 @@ def only_value(setting: tree.Entry) -> tree.Expression:
 
 def word_of(value: tree.Expression) -> str | None:
     return keyword(value.text) if isinstance(value, tree.Name) else None
+
+
+def label_of(written: tree.Expression) -> str | None:
+    """A label is a bare name, a number or quoted text."""
+    match written:
+        case tree.Name(text) | tree.Text(text):
+            return text
+        case tree.Number(value):
+            return number_text(value)
+        case tree.Unary("-", tree.Number(value)):
+            return number_text(-value)
+    return None
 
 
 def choice(options: Mapping[str, T]) -> Reader[T]:

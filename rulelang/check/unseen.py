@@ -1,9 +1,9 @@
 """The setting with which an input says what stands in for a label that is none of its own."""
 
 from rulelang.check.scope import Scope
-from rulelang.check.settings import Reader, Setting, only_value, word_of
+from rulelang.check.settings import Reader, Setting, label_of, only_value, word_of
 from rulelang.stdlib.data.labels import NO_LABEL
-from rulelang.support.wording import number_text, suggestion
+from rulelang.support.wording import suggestion
 from rulelang.syntax import tree
 
 _WORDS = {"error": None, "missing": NO_LABEL}
@@ -25,14 +25,7 @@ def read_unseen(written: tree.Expression | None, name: str, labels: tuple[str, .
         return None
     if isinstance(written, tree.Name) and (word := word_of(written)) in _WORDS:
         return _WORDS[word]
-    match written:
-        case tree.Name(label) | tree.Text(label):
-            pass
-        case tree.Number(number):
-            label = number_text(number)
-        case _:
-            label = written.span.text
-    if label not in labels:
+    if (label := label_of(written) or written.span.text) not in labels:
         hint = f"{suggestion(label, labels, 'It has')} Or write `unseen: missing`."
         scope.error(written.span, f"`{name}` has no label `{label}`.", hint.strip())
     return label

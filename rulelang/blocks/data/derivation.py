@@ -156,7 +156,7 @@ class Derivation:
         return replace(table, columns=(*kept, *made), aside=())
 
     def features(self, ports: Sequence[Port], table: Table) -> list[NDArray[np.float64]]:
-        """A column of codes for each of these features. The table is as for `completed`."""
+        """Gives the values of these features in each row of the table, with a label as its index."""
         whole = {each.name: each for each in self.completed(table).readable}
         cells = (Cell(whole[each.name].values, whole[each.name].labels) for each in ports)
         return [_as_labels(cell, port.labels, port.unseen) for port, cell in zip(ports, cells, strict=True)]

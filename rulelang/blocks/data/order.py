@@ -45,7 +45,7 @@ def with_usual_gap(table: Table) -> Table:
 
 
 def _steps(table: Table, times: Column) -> tuple[NDArray[np.float64], float]:
-    """Those that a window may reach across, with 0 for the others, and the usual one."""
+    """Gives the time from each row to the next, or 0 where windows start anew, and the median of those times."""
     steps = np.where(fresh_starts(table)[1:], 0.0, time_steps(times))
     return steps, float(np.median(steps[steps > 0])) if (steps > 0).any() else np.inf
 

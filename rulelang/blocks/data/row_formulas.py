@@ -216,7 +216,7 @@ def recoded(value: Any, codes: Mapping[float, float], otherwise: float = np.nan)
 
 
 def _in_labels(cell: Cell, labels: tuple[str, ...]) -> Any:
-    """One that is not among them equals none."""
+    """Gives the cell's index among these labels, or -1, which equals no label, if it is not among them."""
     own = cell.labels or ()
     if own == labels[: len(own)]:
         return cell.value

@@ -8,6 +8,7 @@ from rulelang.check.settings import (
     Setting,
     choice,
     constant,
+    label_of,
     only_value,
     other_statements,
     read_settings,
@@ -20,21 +21,15 @@ from rulelang.ir import accepts
 from rulelang.ir.types import BadValue
 from rulelang.stdlib.data.table import Scale
 from rulelang.support.encodings import is_encoding
-from rulelang.support.wording import number_text
 from rulelang.syntax import tree
 
 _ScaleOrDate = Literal[Scale, "date"]  # a date is on an interval scale
 
 
 def _label(value: tree.Expression) -> str:
-    match value:
-        case tree.Name(text) | tree.Text(text):
-            return text
-        case tree.Number(number):
-            return number_text(number)
-        case tree.Unary("-", tree.Number(number)):
-            return number_text(-number)
-    raise BadValue(f"`{value.span.text}` is not a word, a number or text in quotes.")
+    if (label := label_of(value)) is None:
+        raise BadValue(f"`{value.span.text}` is not a word, a number or text in quotes.")
+    return label
 
 
 def _one_column(setting: tree.Entry, _: Scope) -> tree.Name:

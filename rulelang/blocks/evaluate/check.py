@@ -162,7 +162,7 @@ def _test_rows(models: dict[str, Model], method: Method | Data, data: Data | Non
 
 
 def _overlap(models: dict[str, Model], rows: Data, scope: Scope) -> str:
-    """Words for the report on the test rows that are training rows. A copy is a mistake, since it hides that."""
+    """Tells the report how many test rows are training rows too. A copy of the training table is refused."""
     learners = {name: data for name, each in models.items() if (data := data_of(each))}
     test = with_target(rows.table)
     overlaps = {

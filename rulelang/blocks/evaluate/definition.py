@@ -26,7 +26,7 @@ from rulelang.support.wording import counted
 
 
 def rows_to_part(models: Mapping[str, Model], data: Data) -> Table:
-    """The models share them, so one's time or group column serves all."""
+    """The models share their folds, so the time or group column of any one of them serves all."""
     tables = [with_target(each.table) for each in (data, *filter(None, map(data_of, models.values())))]
     timed = next((each for each in tables if times_of(each)), tables[0])
     groups = {each.groups.name: each.groups for each in tables if each.groups}

@@ -8,7 +8,7 @@ from rulelang.blocks.evaluate.models import (
 )
 from rulelang.blocks.evaluate.results import BASELINE
 from rulelang.blocks.evaluate.retuning import tuned_copy
-from rulelang.blocks.learning import LearnedDefinition, WrittenDefinition, label_of
+from rulelang.blocks.learning import LearnedDefinition, WrittenDefinition
 from rulelang.blocks.learning.settings import Data, data_named
 from rulelang.blocks.system.plan import SystemPlan
 from rulelang.check.scope import Scope
@@ -17,6 +17,7 @@ from rulelang.check.settings import (
     Setting,
     choice,
     constant,
+    label_of,
     only_value,
     word_of,
 )

@@ -7,7 +7,7 @@ from typing import Any
 from rulelang.blocks.fuzzy import settings as known
 from rulelang.blocks.fuzzy.definition import DeclaredRule, DeclaredVariable
 from rulelang.check.scope import Scope
-from rulelang.check.settings import Reader, Setting, Settings, only_value, other_statements, read_settings
+from rulelang.check.settings import Reader, Setting, Settings, label_of, only_value, other_statements, read_settings
 from rulelang.check.unseen import UNSEEN, read_unseen
 from rulelang.ir import expressions as ir
 from rulelang.ir.types import BadValue
@@ -74,8 +74,6 @@ def _settings(
 
 
 def _label(written: tree.Expression) -> str:
-    from rulelang.blocks.learning import label_of
-
     if (label := label_of(written)) is None:
         raise BadValue("This is not a label.", "Any label may go in quotes.")
     return label

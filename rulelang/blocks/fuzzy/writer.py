@@ -5,6 +5,7 @@ from typing import Any
 
 from rulelang.blocks.fuzzy.terms import shape_call
 from rulelang.blocks.learning import label_syntax
+from rulelang.blocks.learning.writer import setting
 from rulelang.check.unseen import unseen_setting
 from rulelang.ir.display import date_text
 from rulelang.ir.edits import literal
@@ -47,7 +48,7 @@ def system_statements(predictor: FuzzyPredictor) -> list[tree.Statement]:
         for at, (rule, note) in enumerate(zip(system.rules, rule_notes(predictor), strict=True))
     ]
     return [
-        *(_setting(name, tree.Name(word)) for name, word in words.items() if word),
+        *(setting(name, tree.Name(word)) for name, word in words.items() if word),
         *map(_variable, (*system.inputs, output)),
         *rules,
     ]
@@ -66,34 +67,30 @@ def rule_notes(predictor: FuzzyPredictor) -> list[str]:
     return notes
 
 
-def _setting(name: str, *values: tree.Expression) -> tree.Entry:
-    return tree.Entry(tree.Name(name), values)
-
-
 def _variable(variable: Variable) -> tree.Declaration:
     labels, terms, extent = variable.labels, variable.terms, variable.range
     if labels and len(set(map(normal, labels))) < len(labels):
         raise BadValue(f"Two labels of `{variable.name}` look alike, so a rule can't tell them apart.", "Rename one.")
     statements: list[tree.Statement] = []
     if (stand_in := variable.stand_in) is not None:
-        statements.append(_setting("default", label_syntax(labels[int(stand_in)]) if labels else literal(stand_in)))
+        statements.append(setting("default", label_syntax(labels[int(stand_in)]) if labels else literal(stand_in)))
     if labels and variable.unseen != NO_LABEL:
         statements.append(unseen_setting(variable.unseen))
     if variable.gaps and not labels:
-        statements.append(_setting("missing", *map(literal, variable.gaps)))
+        statements.append(setting("missing", *map(literal, variable.gaps)))
     if variable.is_date:
-        statements.append(_setting("scale", tree.Name("date")))
+        statements.append(setting("scale", tree.Name("date")))
     if isinstance(variable, Output) and variable.sharpness:
-        statements.append(_setting("sharpness", literal(variable.sharpness)))
+        statements.append(setting("sharpness", literal(variable.sharpness)))
     if extent and variable.outside != ("extend" if isinstance(variable, Output) else "clamp"):
-        statements.append(_setting("outside", tree.Name(variable.outside)))
+        statements.append(setting("outside", tree.Name(variable.outside)))
     if (
         extent
         and (isinstance(variable, Output) or variable.outside != "extend")
         and len(terms) > 1
         and list(terms.values()) == even_triangles(*extent, len(terms))
     ):
-        statements.append(_setting("partition", *map(tree.Name, terms)))
+        statements.append(setting("partition", *map(tree.Name, terms)))
     else:
         statements += [_term(name, term, variable.is_date) for name, term in terms.items()]
     domain = tree.Set(tuple(map(label_syntax, labels))) if labels else extent and tree.Range(*map(literal, extent))

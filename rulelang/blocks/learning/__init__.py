@@ -87,7 +87,7 @@ expect alarm(flow: [9, 9, 6]) == ["ok", "ok", "fault"]
 
 from rulelang.blocks.learning.definition import Family, LearnedDefinition, PredictorBlock, WrittenDefinition
 from rulelang.blocks.learning.interface import Interface, check_interface
-from rulelang.blocks.learning.labels import label_of, label_syntax
+from rulelang.blocks.learning.labels import label_syntax
 from rulelang.blocks.learning.settings import SETTINGS, is_learned
 from rulelang.blocks.learning.training import Training, check_training
 from rulelang.ir.edits import Arrays
@@ -104,6 +104,5 @@ __all__ = [
     "check_interface",
     "check_training",
     "is_learned",
-    "label_of",
     "label_syntax",
 ]

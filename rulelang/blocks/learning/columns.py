@@ -3,9 +3,8 @@
 from dataclasses import replace
 from typing import Any, get_args
 
-from rulelang.blocks.learning.labels import label_of
 from rulelang.check.scope import Scope
-from rulelang.check.settings import GAPS, Setting, choice, other_statements, read_settings
+from rulelang.check.settings import GAPS, Setting, choice, label_of, other_statements, read_settings
 from rulelang.check.unseen import UNSEEN, read_unseen
 from rulelang.ir import accepts
 from rulelang.stdlib.data.table import Column, Scale

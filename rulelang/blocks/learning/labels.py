@@ -2,27 +2,15 @@
 
 import numpy as np
 
+from rulelang.check.settings import label_of as label_of
 from rulelang.formats.tables.dates import read_date
 from rulelang.ir.display import date_text
 from rulelang.ir.types import BadValue
 from rulelang.stdlib.data.table import Column
-from rulelang.support.wording import number_text
 from rulelang.syntax import tree
 from rulelang.syntax.words import normal, write_name
 
 _DAYS = (-700_000, 2_900_000)  # Years of four digits lie between these.
-
-
-def label_of(written: tree.Expression) -> str | None:
-    """A label is a bare name, a number or quoted text."""
-    match written:
-        case tree.Name(text) | tree.Text(text):
-            return text
-        case tree.Number(value):
-            return number_text(value)
-        case tree.Unary("-", tree.Number(value)):
-            return number_text(-value)
-    return None
 
 
 def label_syntax(label: str) -> tree.Expression:

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from rulelang.blocks.learning.definition import explaining
-from rulelang.blocks.learning.labels import label_of
 from rulelang.check.scope import Scope
-from rulelang.check.settings import word_of
+from rulelang.check.settings import label_of, word_of
 from rulelang.ir import accepts
 from rulelang.ir.types import Accepts, BadValue
 from rulelang.stdlib.data.table import Column, Table

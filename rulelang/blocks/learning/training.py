@@ -80,9 +80,10 @@ def check_training(
     passes_text: bool = False,
     takes_variables: bool = False,
 ) -> Training | None:
-    """None after an error that would only cause others. `passes_text` if other learners prepare the inputs.
+    """Gives None after an error that would only cause others.
 
-    `takes_variables` leaves its `input`s and `output`s for the kind to check.
+    With `passes_text`, other learners prepare the inputs. `takes_variables` leaves its `input`s and `output`s
+    for the kind to check.
     """
     others = []
     for statement in other_statements(declaration.body):

@@ -163,7 +163,7 @@ def _variable(column: Column, interface: Interface, may_be_truth: bool, is_optio
 
 
 def _default(settings: Settings, reader: SentenceReader, outputs: Sequence[Variable]) -> Sequence[tree.Expression]:
-    """Its conclusions. With one output, the value alone will do."""
+    """Gives the conclusions of `default:`. With one output, the value alone will do."""
     written = settings[OTHERWISE]
     if len(written) == len(outputs) == 1 and reader.claimed(tree.ungrouped(written[0]))[0] is None:
         return [replace(said(outputs[0].name, written[0]), span=written[0].span)]

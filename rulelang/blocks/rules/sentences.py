@@ -6,9 +6,9 @@ from operator import ge, gt, le, lt
 from typing import Any
 
 from rulelang.blocks.data.computed import date
-from rulelang.blocks.learning.labels import label_of
 from rulelang.check.expressions import verify_label
 from rulelang.check.scope import Scope
+from rulelang.check.settings import label_of
 from rulelang.ir import accepts
 from rulelang.ir import expressions as ir
 from rulelang.ir.types import ANY, LABEL, NUMBER, TRUTH, Accepts, Type

@@ -7,10 +7,10 @@ from itertools import pairwise
 import numpy as np
 
 from rulelang.blocks.data.computed import date
-from rulelang.blocks.learning import label_of
 from rulelang.blocks.tree.regions import EVERYTHING, Interval, Region, before, common, complement, labelled, union
 from rulelang.blocks.tree.writer import ALWAYS, SUBTREE, condition_text
 from rulelang.check.scope import Scope
+from rulelang.check.settings import label_of
 from rulelang.ir import accepts
 from rulelang.ir.types import BadValue
 from rulelang.stdlib.data.table import Column

@@ -65,7 +65,7 @@ def call_on_table(block: CallableBlock, table: Table, call: Callable[[CallableBl
         given = {each.name for each in block.input_ports}
         for port, codes in zip(core.input_ports, derivation.features(core.input_ports, table), strict=True):
             if port.name not in given:
-                by_name[port.name] = Column(port.name, codes, labels=port.labels)
+                by_name[port.name] = Column(port.name, codes, labels=port.labels or None)
     columns = tuple(by_name[each.name] for each in core.input_ports)
     starts = [0, *np.flatnonzero(fresh_starts(table) & bool(core.initial_state)).tolist()]
     if len(starts) > 1 and is_tracing():
