@@ -181,6 +181,12 @@ def test_a_column_may_have_the_name_of_a_function_that_its_block_calls():
     assert len(model["d"]) == 1 and model["f"](1) == 0.25
 
 
+def test_a_row_that_sorting_has_moved_is_named_by_its_time_and_group():
+    rows = {"t": [3, 2, 1], "run": list("aaa"), "x": [0, 1, 2]}
+    with pytest.raises(rulelang.ModelError, match=r'row 3 \(once sorted; `t` is 3 and `run` is "a"\)'):
+        rulelang.loads(f"data d {{ {KEYS}; column z = 1 / x }}", data={"d": rows})
+
+
 FORMULAS = [
     "gain(x) - mean(x) + -1",
     "rolling_std(x, 5) + rolling_median(x, 4) + rolling_max(x, 3) * rolling_min(lag(x), 2)",

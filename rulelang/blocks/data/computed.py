@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from rulelang.blocks.data.order import row_text
 from rulelang.blocks.data.row_formulas import NotRowWise, columns_read, row_formula
 from rulelang.blocks.data.windows import COLUMN, FUNCTIONS, looking_back_in
 from rulelang.check.scope import Scope
@@ -87,7 +88,7 @@ def with_computed(
         with scope.reporting(span := formula.span), looking_back_in(table):
             verify_size(next((len(each.values) for each in columns.values()), 0), len(columns) + 1, span)
             declared = request.declared(name)
-            column = replace(column_of(name, formula, columns, evaluator), is_date=declared.is_date)
+            column = replace(column_of(name, formula, columns, table, evaluator), is_date=declared.is_date)
             made = conformed(column, lambda _, span=span: span, request)  # type: ignore[misc]
             if table.columns and formula.locals_read():  # Made-up rows have no raw columns to go back to.
                 try:
@@ -123,7 +124,7 @@ def rows_where(table: Table, written: tree.Expression, scope: Scope) -> Table:
     _verify_dates(condition, {name: each for name, each in columns.items() if name not in table.origins}, scope)
     if not scope.has_errors:
         with scope.reporting(written.span), looking_back_in(table):
-            truths = column_of("where", condition, columns, scope.checker.evaluator)
+            truths = column_of("where", condition, columns, table, scope.checker.evaluator)
             if not are_truths(truths.labels):
                 raise BadValue("`where` must be true or false for each row.", 'Compare, as in `state == "fault"`.')
             holds = np.isin(truths.values, [at for at, each in enumerate(truths.labels or ()) if TRUTHS[folded(each)]])
@@ -155,7 +156,9 @@ def _value_of(formula: ir.Expression, columns: Mapping[str, Column], evaluator: 
     )
 
 
-def column_of(name: str, formula: ir.Expression, columns: Mapping[str, Column], evaluator: Evaluator) -> Column:
+def column_of(
+    name: str, formula: ir.Expression, columns: Mapping[str, Column], table: Table, evaluator: Evaluator
+) -> Column:
     count = next((len(column.values) for column in columns.values()), None)
     value = _value_of(formula, columns, evaluator)
     if not isinstance(value, float | int | str | np.ndarray) or np.ndim(value) > 1:
@@ -175,5 +178,6 @@ def column_of(name: str, formula: ir.Expression, columns: Mapping[str, Column], 
         if array.dtype == bool or isinstance(value, Truths):
             column = replace(column, scale="nominal", labels=("false", "true"))
     if (infinite := np.flatnonzero(np.isinf(column.values))).size:
-        raise BadValue(f"This is infinite in row {infinite[0] + 1}.", "Guard it with `if ... then ... else ...`.")
+        hint = "Guard it with `if ... then ... else ...`."
+        raise BadValue(f"This is infinite in {row_text(table, infinite[0])}.", hint)
     return column

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulelang.check.scope import Scope
-from rulelang.ir.display import date_text
+from rulelang.ir.display import date_text, display
 from rulelang.stdlib.data.table import Column, Table
 from rulelang.stdlib.data.times import log_order
 from rulelang.stdlib.data.windows import fresh_starts, time_steps
@@ -31,6 +31,15 @@ def in_order(table: Table, time: tree.Name | None, group: tree.Name | None, scop
         table = replace(table, times=times or table.times, groups=groups, is_timed=times is not None)
         return table.take(log_order(len(table), times, groups))
     return table
+
+
+def row_text(table: Table, row: int) -> str:
+    """A time or a group moves the rows, so a row's number is no longer the one that it has in the file."""
+    keys = (
+        f"`{each.name}` is {date_text(each.values[row]) if each.is_date else display(each.decoded()[row])}"
+        for each in table.keys
+    )
+    return f"row {row + 1:,}" + f" (once sorted; {' and '.join(keys)})" * bool(table.keys)
 
 
 def with_usual_gap(table: Table) -> Table:

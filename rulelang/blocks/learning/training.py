@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rulelang.blocks.data.derivation import Derivation
+from rulelang.blocks.data.order import row_text
 from rulelang.blocks.learning.computed import learned_derivation, verify_no_leak
 from rulelang.blocks.learning.cross_validation import Revisions
 from rulelang.blocks.learning.definition import CROSS_VALIDATE, Family, LearnedDefinition, ports_of, predictor_type
@@ -177,8 +178,8 @@ def _verify_input(column: Column, is_kept: bool, data: Data, scope: Scope) -> No
             hint = f"Add `prepare: words`; or, in `{block}`, `ignore: {name}` or `column {name} {{ scale: nominal }}`."
             scope.error(data.span, f"`{column.name}` is free text, which can't be learned from as it is.", hint)
     elif np.isinf(column.values).any():
-        row = np.isinf(column.values).argmax() + 1
-        scope.error(data.span, f"`{column.name}` is infinite in row {row} of `{block}`.")
+        row = row_text(data.table, int(np.isinf(column.values).argmax()))
+        scope.error(data.span, f"`{column.name}` is infinite in {row} of `{block}`.")
     elif _is_row_id(column, len(data.table.columns) == 2) and not (
         _is_declared(column, data) or any(each.value for each in _declarations(column, data))
     ):

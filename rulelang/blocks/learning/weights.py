@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulelang.blocks.data.computed import column_of, column_types, known_formula
+from rulelang.blocks.data.order import row_text
 from rulelang.blocks.learning.settings import Data
 from rulelang.check.scope import Scope
 from rulelang.check.settings import word_of
@@ -34,13 +35,13 @@ class _Formula:
     evaluator: Evaluator
 
     def __call__(self, table: Table) -> NDArray[np.float64]:
-        column = column_of("weight", self.formula, {each.name: each for each in table.readable}, self.evaluator)
+        column = column_of("weight", self.formula, {each.name: each for each in table.readable}, table, self.evaluator)
         if column.labels not in (None, ("false", "true")):
             raise BadValue("A weight is a number, but this gives labels.")
         weights = np.where(has_target(table), column.values, 0.0)
         if (wrong := np.flatnonzero(~(weights >= 0))).size:
             value = "missing" if np.isnan(weights[wrong[0]]) else number_text(weights[wrong[0]])
-            raise BadValue(f"The weight of row {wrong[0] + 1:,} is {value}.", "It must be a number from 0 up.")
+            raise BadValue(f"The weight of {row_text(table, wrong[0])} is {value}.", "It must be a number from 0 up.")
         if not weights.any():
             raise BadValue("Every row has the weight 0, so there is nothing to learn from.")
         return weights
