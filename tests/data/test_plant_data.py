@@ -306,7 +306,7 @@ def test_a_system_keeps_the_state_of_a_block_with_lags():
         ("where: x", "", "must be true or false"),
         ("where: x > 99", "", "No row meets"),
         ("", "const a = lag(log.x)", "only for computing a column"),
-        ("", "tree m { learn: log; weight: -1 }", "weight of row 1 is -1"),
+        ("", "tree m { learn: log; weight: -1 }", "weight of row 1 .* is -1"),
         ("", "tree m { learn: log; weight: abs(x) }", "is missing"),
         ("", "tree m { learn: log }\ndata new { column x = [1, 2] }\nshow m(new)", "`new` has no column `mode`"),
         ("", WRITTEN.replace("missing: allowed", ""), "missing in the first rows"),
