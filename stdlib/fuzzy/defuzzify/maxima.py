@@ -14,9 +14,11 @@ from rulelang.stdlib.fuzzy.precision import by_precision, is_single
 from rulelang.stdlib.fuzzy.shapes import Shape
 from rulelang.stdlib.fuzzy.shapes.base import edge
 from rulelang.stdlib.graph import (
+    LookupTable,
     Number,
     TracingError,
     Truth,
+    as_number,
     clamp,
     divide,
     fold,
@@ -27,6 +29,7 @@ from rulelang.stdlib.graph import (
     minimum,
     over,
     select,
+    when,
 )
 
 MOST_JOINTS = 200
@@ -190,8 +193,26 @@ def searched_maxima(output: OutputSet) -> Maxima:
     return Maxima(*including(state, aggregate.degree(output.high), output.high, output.high))
 
 
-def _top(aggregate: Aggregate, start: Number, end: Number) -> tuple[Number, Number, Number]:
+def _top(aggregate: Aggregate, start: Number, end: Number) -> State:
     """The greatest degree between two places, and the ends of the plateau or peak that has it."""
+    first, last = just_inside(start, end)
+    shares = LookupTable([0, 1e-6, 0.25, 0.5, 0.75, 1 - 1e-6, 1])
+
+    def compare(index: Number, before: Number, height: Number, rises: Number, falls: Number) -> State:
+        degree = aggregate.degree(first + (last - first) * shares[index])
+        change = select(index > 0, degree - before, 0.0)
+        clear = 2000 * NOISE * degree
+        return degree, maximum(degree, height), rises + as_number(change > clear), falls + as_number(change < -clear)
+
+    # Most often it rises or falls all the way, and no search is needed.
+    _, height, rises, falls = loop(len(shares), compare, [0.0] * 4)
+    place = select(rises > falls, end, start)
+    return when(
+        maximum(rises, falls) < len(shares) - 1, lambda: _searched_top(aggregate, start, end), height, place, place
+    )
+
+
+def _searched_top(aggregate: Aggregate, start: Number, end: Number) -> State:
     first, last = just_inside(start, end)
 
     def narrow(turn: Number, near: Number, far: Number, best: Number, height: Number) -> State:
