@@ -12,9 +12,9 @@ from rulelang.stdlib.fuzzy import shapes as s
 from rulelang.stdlib.fuzzy.defuzzify import METHODS, Conclusion, defuzzify, tabulated
 from rulelang.stdlib.fuzzy.defuzzify.output import OutputSet
 from rulelang.stdlib.fuzzy.norms import CONJUNCTIONS, DISJUNCTIONS
-from rulelang.stdlib.graph import over, trace
+from rulelang.stdlib.graph import UNTRACED, loop, over, trace
 from rulelang.stdlib.graph.derivatives import reverse
-from rulelang.stdlib.graph.nodes import Loop
+from rulelang.stdlib.graph.nodes import Allocation, Loop
 from rulelang.stdlib.graph.rewrite import Subgraph
 from rulelang.stdlib.graph.splines import Spline
 
@@ -76,7 +76,10 @@ def random_strengths(random, count, rows):
 def answers(
     method, terms, strengths, implication, aggregation, low, high, traced=False, ordered=False, engine="native"
 ):
-    """The value for each row of strengths, or NaN where the set is empty."""
+    """The value for each row of strengths, or NaN where the set is empty.
+
+    Terms that are `traced="tuned"` keep their numbers through a loop, as in a simulation. They must need no walk.
+    """
     parameters = [number for term in terms for number in term.parameters()] if traced else []
 
     def formula(*inputs):
@@ -85,9 +88,15 @@ def answers(
         conclusions = [Conclusion(*pair, CONJUNCTIONS[implication]) for pair in zip(shapes, inputs, strict=False)]
         return defuzzify(method, conclusions, DISJUNCTIONS[aggregation], low, high, ordered=ordered)
 
-    strengths = np.array(strengths, dtype=float)
+    def in_loop(*inputs):
+        return loop(1, lambda *_: formula(*inputs), (0.0, False))
+
+    strengths, is_tuned = np.array(strengths, dtype=float), traced == "tuned"
     columns = [*strengths.T, *(np.full(len(strengths), number) for number in parameters)]
-    values, exists = compile_program(trace(formula, len(columns)), engine).rows(columns, len(strengths)).outputs
+    program = trace(in_loop if is_tuned else formula, len(columns), is_hopeful=is_tuned)
+    batch = compile_program(program, engine).rows(columns, len(strengths))
+    assert not batch.statuses.any() and program.faults == (UNTRACED,) * is_tuned
+    values, exists = batch.outputs
     return np.where(exists, values, np.nan)
 
 
@@ -408,3 +417,68 @@ def test_the_slopes_of_a_tabulated_centroid():
 def test_half_a_gaussian_is_not_taken_for_a_whole_one(aggregation, traced):
     terms = [s.HalfGaussian(2.0, -1.0), s.HalfGaussian(7.0, 1.0)]
     compare(np.random.default_rng(0), "centroid", terms, [2, 7], "min", aggregation, 0, 10, 1e-6, traced=traced)
+
+
+@pytest.mark.parametrize(
+    ("seed", "method", "implication", "aggregation", "names"),
+    [
+        (0, "centroid", "min", "max", ["bell"] * 5),
+        (1, "centroid", "min", "max", ["gaussian2", "points", "sigmoid_difference"]),
+        (2, "centroid", "product", "max", ["gaussian"] * 4),
+        (3, "centroid", "min", "sum", ["cosine", "spike"]),
+        (4, "centroid", "product", "sum", ["sigmoid", "arc"]),
+        (5, "bisector", "product", "max", ["bell"] * 3),
+        (6, "bisector", "min", "sum", ["semi_ellipse", "concave"]),
+    ],
+)
+def test_tuned_curves(seed, method, implication, aggregation, names):
+    random = np.random.default_rng(seed)
+    low, high = RANGES[seed % len(RANGES)]
+    terms, grid = random_terms(random, names, low, high, ["very", "somewhat"])
+    strengths = random_strengths(random, len(terms), 5)
+    strengths[1] *= 1e15
+    values = answers(method, terms, strengths, implication, aggregation, low, high, traced="tuned")
+    for row, value in zip(strengths.tolist(), values, strict=True):
+        BruteForce(terms, row, implication, aggregation, low, high, grid).verify(method, value, 2e-9)
+
+
+def test_tuned_curves_are_cut_into_cells_once_outside_the_loop():
+    def simulation(width):
+        def step(time, before):
+            conclusions = [Conclusion(s.Bell(k, width, 2.0), 1 / (time + k), CONJUNCTIONS["min"]) for k in (1.0, 2.0)]
+            return [before + defuzzify("centroid", conclusions, DISJUNCTIONS["max"], 0, 3)[0]]
+
+        return loop(10, step, loop(10, step, [0.0]))
+
+    program = trace(simulation, 1, is_hopeful=True)
+    table = max((node for node in program.nodes() if isinstance(node, Allocation)), key=lambda node: node.size)
+    assert table in program.body
+    assert [node.size for node in program.nodes() if isinstance(node, Allocation)].count(table.size) == 1
+
+
+def test_the_walk_takes_over_in_tails_that_the_cells_neglect():
+    terms = [s.Gaussian(-2.0, 0.1), s.Gaussian(-4.0, 0.2)]
+    compare(np.random.default_rng(0), "centroid", terms, np.linspace(0, 0.3, 3001), "product", "max", 0, 10, 1e-8)
+
+
+def test_a_jump_just_past_another_joint():
+    """The two count as one, so a cell starts before the jump."""
+    terms = [s.Gaussian(5 - 1e-11, 0.1), s.Points((0.0, 5.0, 5.0, 6.0), (0.3, 0.0, 0.3, 1.0))]
+    (value,) = answers("centroid", terms, [[0.1, 0.32]], "min", "max", 0, 10, traced="tuned")
+    BruteForce(terms, [0.1, 0.32], "min", "max", 0, 10, [5, 6]).verify("centroid", value, 1e-9)
+
+
+def test_a_curve_that_barely_pokes_through_another():
+    """The steeper bell would touch the other at one place, but is a little too wide. So they cross twice, close together."""
+    random, xs, rows, expected = np.random.default_rng(0), (np.arange(50_000) + 0.5) / 5000, [], []
+    for way, slope in random.uniform([0.5, 2], [3, 5], (40, 2)).tolist():
+        rows.append([3 + way - way * slope, way * slope / way ** (1 / slope) * (1 + 2e-5), slope])
+        degrees = np.maximum(*(over(each.membership, xs) for each in (s.Bell(3, 1, 1), s.Bell(*rows[-1]))))
+        expected.append(np.average(xs, weights=degrees))
+
+    def formula(*numbers):
+        conclusions = [Conclusion(each, 1.0, CONJUNCTIONS["min"]) for each in (s.Bell(3.0, 1.0, 1.0), s.Bell(*numbers))]
+        return loop(1, lambda *_: defuzzify("centroid", conclusions, DISJUNCTIONS["max"], 0, 10)[:1], [0.0])
+
+    found = compile_program(trace(formula, 3, is_hopeful=True), "native").matrix(np.array(rows))
+    assert found.ravel() == pytest.approx(expected, abs=2e-8)

@@ -113,6 +113,16 @@ def test_a_shape_without_tails_is_level_beyond_its_joints(shape):
     assert shape.has_tails or all(len(set(over(shape.membership, side))) <= 1 for side in sides)
 
 
+@pytest.mark.parametrize("shape", TABLES, ids=repr)
+def test_the_place_of_a_degree_between_two_joints(shape):
+    joints = sorted({-8.0, 12.0, *(float(x) for x in shape.joints() if -8 < x < 12)})
+    sides = [(a + 1e-6, a + 0.4 * (b - a), b - 1e-6) for a, b in pairwise(joints) if b - a > 1e-3]
+    sides = [side for side in sides if abs(shape.membership(side[1] + 1e-4) - shape.membership(side[1])) > 1e-11]
+    program = trace(lambda start, x, end: [shape.place_of(shape.membership(x), start, end)], 3)
+    for side in sides:
+        assert compile_program(program, "numpy").row(side)[0] == pytest.approx([side[1]], abs=1e-8)
+
+
 @pytest.mark.parametrize("shape", [shape for shape in TABLES if shape.is_monotonic], ids=repr)
 def test_inverse_is_where_the_degree_is_passed(shape):
     for degree in (0.1, 0.4):

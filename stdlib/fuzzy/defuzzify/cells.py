@@ -11,7 +11,7 @@ import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.polynomial.legendre import Legendre, leggauss
@@ -48,8 +48,6 @@ from rulelang.stdlib.graph.rewrite import Subgraph
 
 ORDER = 8  # of the Gauss rule
 NEGLIGIBLE = 1e-38  # A lower degree is not followed, or the far tails would take most of the cells.
-
-_NODES, _WEIGHTS = leggauss(ORDER)
 
 
 class Part(NamedTuple):
@@ -118,7 +116,7 @@ def _inside(start: Number, end: Number, blur: Number) -> tuple[Number, Number]:
 
 def gauss_mass(degree: Callable[[Number], Number], start: Number, end: Number) -> Mass:
     """Of a stretch within a cell. Its ends may come in either order."""
-    nodes, weights = LookupTable(_NODES[ORDER // 2 :] / 2), LookupTable(_WEIGHTS[ORDER // 2 :] / 2)
+    nodes, weights = (LookupTable(each[ORDER // 2 :] / 2) for each in leggauss(ORDER))
     middle, width = (start + end) / 2, abs(end - start)
 
     def add(index: Number, mean: Number, lever: Number) -> State:
@@ -140,7 +138,7 @@ class _Job(NamedTuple):
 
 @lru_cache(maxsize=8)  # A block is traced anew for each way of calling it.
 def _tabulated(job: _Job) -> Cells:
-    program = trace(lambda: _cut(job)[1:], 0)
+    program = trace(lambda: cast(Sequence[Any], _cut(job)[1:]), 0)
     outputs, _, (edges, parts) = compile_program(program, "native").filled(np.empty((0, 1)))
     size, is_whole, blur = outputs[:, 0].tolist()
     tables = edges[: int(size) + 1], parts[: int(size) * len(job.shapes) * len(Part._fields)]
@@ -203,8 +201,9 @@ def _rules() -> list[LookupTable]:
     """Gauss's and Lobatto's nodes on 0..1, which alternate, and each rule's weights. Their errors have opposite signs."""
     legendre = Legendre.basis(ORDER)
     nodes, weights = np.zeros(2 * ORDER + 1), np.zeros((2, 2 * ORDER + 1))
-    nodes[1::2], nodes[::2] = _NODES, np.r_[-1, legendre.deriv().roots(), 1]
-    weights[0, 1::2], weights[1, ::2] = _WEIGHTS, 2 / (ORDER * (ORDER + 1) * legendre(nodes[::2]) ** 2)
+    nodes[1::2], weights[0, 1::2] = leggauss(ORDER)
+    nodes[::2] = np.r_[-1, legendre.deriv().roots(), 1]
+    weights[1, ::2] = 2 / (ORDER * (ORDER + 1) * legendre(nodes[::2]) ** 2)
     return list(map(LookupTable, [(1 + nodes) / 2, *weights / 2]))
 
 
@@ -215,7 +214,7 @@ class _Trial:
         self._job, self._width, self._blur = job, end - start, _blur_at(blur, start, end)
         self._sample = Subgraph.of(self._degrees_and_keys, 1)
         count, nodes = len(job.shapes), _rules()[0]
-        self._place = lambda index: clamp(start + nodes[index] * self._width, *_inside(start, end, blur))
+        self._start, self._inside = start, _inside(start, end, blur)
         self._degrees, self._margins = Buffer(len(nodes) * count, None), Buffer(len(nodes), None)
 
         def note(index: Number, form: Number, alike: Number) -> State:
@@ -230,15 +229,17 @@ class _Trial:
         self._form, self._alike = loop(len(nodes), note, (0.0, 0.0))  # how many nodes rank the terms as the first does
         self.has_crossing = self._alike < len(nodes)
 
+    def _place(self, node: Number) -> Number:
+        return clamp(self._start + _rules()[0][node] * self._width, *self._inside)
+
     def _degrees_and_keys(self, x: Number) -> State:
         """No two keys may cross in a cell. For scaled terms those are the slopes of the degrees' logarithms."""
         function = Subgraph.of(lambda x: [shape.membership(x) for shape in self._job.shapes], 1)
         if not self._job.are_scaled:
-            return *(degrees := function(x)), *(maximum(degree, NEGLIGIBLE) for degree in degrees)
+            return *function(x), *(maximum(degree, NEGLIGIBLE) for degree in function(x))
         degrees, (slopes,) = forward(function, [x], [[1.0]])
-        return *degrees, *(
-            select(y > NEGLIGIBLE, divide(dy, y), math.nan) for y, dy in zip(degrees, slopes, strict=True)
-        )
+        keys = (select(y > NEGLIGIBLE, divide(dy, y), math.nan) for y, dy in zip(degrees, slopes, strict=True))
+        return *degrees, *keys
 
     def first_crossing(self) -> State:
         def has_crossed(x: Number) -> Truth:
@@ -274,8 +275,8 @@ class _Trial:
             is_dip = (margin < minimum(before, after)) & (maximum(before, after) < 1)
             return [select(is_dip, maximum(depth, deepest), deepest)]
 
-        (depth,) = loop(len(self._margins) - 2, deeper, [0.0])
-        return select(self.has_crossing, 0.0, minimum(divide(depth * self._width, 1e-8 * scale), 1e3))
+        (depth,) = times(self._alike - 2, len(self._margins), deeper, 0.0)
+        return minimum(divide(depth * self._width, 1e-8 * scale), 1e3)
 
 
 def _ranking(keys: Sequence[Number]) -> Number:
