@@ -1,9 +1,10 @@
 """Tuning a closed loop and stepping a controller, beside the bare inferences of fuzzylite (Debian's package)."""
 
+import re
 import time
 
 import numpy as np
-from fuzzy import fuzzylite_row, surface_as_fll
+from fuzzy import fuzzylite_row, gaussian_surface, surface_as_fll
 from harness import COMPARISON, ROOT, against, figure, one_core, seconds, table
 
 import rulelang
@@ -25,16 +26,27 @@ def step_times(loop):
     return np.array(times) * 1e-9
 
 
+def with_bells():
+    """The motor's model and fuzzylite's rules, with bells for the output's terms."""
+    surface = re.sub(r"gaussian\((.*?), .*?\)", r"bell(\1, 0.17, 2)", gaussian_surface())
+    model = MOTOR.read_text().replace('use "../fuzzy/surface.model"', "") + surface[: surface.index("\nexpect")]
+    return model, re.sub(r"Gaussian (\S+) .*", r"Bell \1 0.17 2", surface_as_fll(has_gaussian_outputs=True))
+
+
 def section():
     model = rulelang.load(MOTOR)
     with one_core():
         their_row = fuzzylite_row(surface_as_fll(), model["surface"])
         tuning = seconds(lambda: rulelang.load(MOTOR)["best_fuzzy"], runs=5)
+        bells, their_bells = with_bells()
+        their_bell_row = fuzzylite_row(their_bells, rulelang.loads(bells)["surface"])
+        bell_tuning = seconds(lambda: rulelang.loads(bells)["best_fuzzy"], runs=1)
         steps = step_times(model["fuzzy_pi"].start())
     models = [rulelang.load(MOTOR, seed=seed) for seed in range(SEEDS)]
     values = {name: [each[name].value for each in models] for name in ("best_fuzzy", "best_pid")}
     rows = [
         against("from text to the tuned result", tuning, "fuzzylite 6 (C++), inferences alone", their_row * INFERENCES),
+        against("the same, with bells for output terms", bell_tuning, "fuzzylite", their_bell_row * INFERENCES),
         against("`step()` from Python, median", np.median(steps), "fuzzylite's mean row, in C++", their_row),
         against("`step()`, 99.9th percentile", np.quantile(steps, 0.999), "fuzzylite's mean row, in C++", their_row),
     ]
