@@ -185,4 +185,4 @@ def free_runs(name: str, systems: list[Symbol], method: Folds | Holdout | Data |
 
 
 def _learners(systems: Any) -> list[LearnedSystem]:
-    return [each.definition for each in systems if isinstance(each.definition, LearnedSystem) and each.is_job]
+    return [each.definition for each in systems if isinstance(each.definition, LearnedSystem)]
