@@ -1,8 +1,7 @@
-"""Labels in declarations and splits."""
+"""Writes the labels and dates of a learned block as source."""
 
 import numpy as np
 
-from rulelang.check.settings import label_of as label_of
 from rulelang.formats.tables.dates import read_date
 from rulelang.ir.display import date_text
 from rulelang.ir.types import BadValue
