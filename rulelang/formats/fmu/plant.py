@@ -27,7 +27,7 @@ class _Past(History):
 
     def __init__(self, dead_time: DeadTime, numbers: Buffer, room: Number, place: int, count: int) -> None:
         self.length, self.may_jump = dead_time
-        self._room, self._numbers = MOST_FMU_PIECES, numbers
+        self._room, self.numbers = MOST_FMU_PIECES, numbers
         self._last, self._offset, self._stride = room - 1, place * WIDTH, count * WIDTH
 
     def _place(self, piece: Number) -> Number:
