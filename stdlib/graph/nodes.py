@@ -245,9 +245,10 @@ class Region:
 class Graph:
     """A trace in progress. Equal nodes are shared, and each goes in the outermost region that has its operands."""
 
-    def __init__(self, limit: int, branches: bool = False, is_hopeful: bool = False) -> None:
+    def __init__(self, limit: int, branches: bool = False, is_printed: bool = False, is_hopeful: bool = False) -> None:
         self.limit = limit
         self.branches = branches  # Its program will take one row at a time, and skip the unwanted side of a `select`.
+        self.is_printed = is_printed or branches  # It becomes source code, which can't hold `Splines`.
         self.is_hopeful = is_hopeful  # It leaves out rare branches, and is traced again if a lane needs one.
         self.root = self.region = Region()
         self.faults: dict[Fault, int] = {}

@@ -75,10 +75,11 @@ def trace(
     inputs: int,
     limit: int = MOST_NODES,
     branches: bool = False,
+    is_printed: bool = False,
     is_hopeful: bool = False,
 ) -> Program:
     """Record what `function` does with this many traced numbers. A truth comes out as 1 or 0."""
-    graph = Graph(limit, branches, is_hopeful)
+    graph = Graph(limit, branches, is_printed, is_hopeful)
     with _active(graph):
         arguments = tuple(graph.add(Input((), graph.root, ValueType.REAL, position)) for position in range(inputs))
         results = list(function(*arguments))

@@ -235,6 +235,22 @@ def test_a_stiff_plant_is_accurate_whatever_the_step(built, steps):
     assert [plant["x"], plant["v"], plant["fast"]] == pytest.approx([math.cos(30), -math.sin(30), 3], abs=1e-6)
 
 
+def test_a_continuous_system_may_call_a_block_with_curved_terms(tmp_path, monkeypatch):
+    text = """
+        fuzzy curved {
+          input e in 0..2 { low = triangle(0, 0, 2); high = triangle(0, 2, 2) }
+          output u in 0..2 { low = gaussian(0.5, 0.4); high = gaussian(1.5, 0.4) }
+          if e is low then u is low
+          if e is high then u is high
+        }
+        system plant { input r; state x = 2; x' = 0; output y = x * curved(r) }
+    """
+    monkeypatch.setenv("PATH", str(tmp_path))  # Building it would take a second.
+    monkeypatch.delenv("CC", raising=False)
+    source = zipfile.ZipFile(converted(tmp_path, text, "plant")).read("sources/plant.c")
+    assert b"erfc(" in source and b"spline(" not in source  # The closed form stands in for tables that C can't read.
+
+
 def test_dry_friction_stops_a_plant_and_holds_it(built):
     plant = Running(built(PLANTS, "sliding"), push=0.2)
     plant.step(1)

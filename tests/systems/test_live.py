@@ -191,3 +191,19 @@ def test_params_in_c(oven, tmp_path, single):
     found = map(float, subprocess.check_output([tmp_path / "a.out"]).split())
     # The second step adds 20 * 0.5, 10 * 2.5 * 0.01 and 0.1 * 0.5 / 0.03.
     assert list(found) == pytest.approx([4.4, 11, 4.4 + 10 + 0.25 + 5 / 3, 17], abs=1e-4)
+
+
+def test_in_c_a_first_state_may_come_from_a_block_with_curved_terms(tmp_path):
+    needs("gcc")
+    model = rulelang.loads("""
+        fuzzy curved {
+          input e in 0..2 { low = triangle(0, 0, 2); high = triangle(0, 2, 2) }
+          output u in 0..2 { low = gaussian(0.5, 0.4); high = gaussian(1.5, 0.4) }
+          if e is low then u is low
+          if e is high then u is high
+        }
+        system hold { period: 1; input r; param a = 1 in 0..2; state x = curved(a); next x = x + r; output x }
+    """)
+    for suffix, text in export(model["hold"].value, "hold.h", single=False, self_test=False, params=True).items():
+        (tmp_path / f"hold{suffix}").write_text(text)
+    subprocess.run(["gcc", "-std=c99", "-Wall", "-Werror", "-fsyntax-only", "hold.c"], cwd=tmp_path, check=True)

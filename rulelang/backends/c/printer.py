@@ -14,6 +14,7 @@ from rulelang.backends.schedule import Instruction, ends_in_branch, fits_integer
 from rulelang.backends.text import indented
 from rulelang.stdlib.graph import Node, Program, select
 from rulelang.stdlib.graph.nodes import Allocation, Constant, Input, Load, Lookup, Loop, Result, Store, ValueType
+from rulelang.stdlib.graph.splines import Spline
 
 _OPERATORS = {
     "add": "{} + {}",
@@ -170,7 +171,7 @@ class _Writer:
                 return f"{self._helper('earlier')}({name}, {own}, {ring}, {self._index(index, size)})"
             case Load():
                 return self._element(*node.operands)
-        assert node.operation
+        assert node.operation and not isinstance(node.operation, Spline), "the trace did not know that it `is_printed`"
         name, is_whole = node.operation.name, node.type is ValueType.INTEGER
         if is_whole or self.program.compares_integers(node):
             return f"({_INTEGER_OPERATORS[name].format(*map(self.integer, node.operands))})"

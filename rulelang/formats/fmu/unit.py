@@ -84,7 +84,7 @@ class Unit:
             return compute(self._with(row.params), row)
 
         # The integrator's derivatives are of formulas that have not been cut into branches.
-        return trace(function, self.places.clock.stop, branches=not self.block.is_continuous)
+        return trace(function, self.places.clock.stop, branches=not self.block.is_continuous, is_printed=True)
 
     def _start(self, block: CallableBlock, row: Row) -> Vector:
         """The importer may have set a state, unless it follows from the params."""

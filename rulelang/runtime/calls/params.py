@@ -52,7 +52,7 @@ class LiveBlock(CallableBlock):
         for slot in (*self.states, *self.params):
             self.state_names[slot.places] = [slot.name] * len(start[slot.places])
         # From the params to the first state. It refuses those that break a `require`, but leaves ranges to its caller.
-        self.starting = trace(self._start, len(start) - self.first_param)
+        self.starting = trace(self._start, len(start) - self.first_param, is_printed=True)
         self.stepping = Compiled(self, carries_state=True)
 
     @property

@@ -112,7 +112,7 @@ class ByRegion(NamedTuple):
 
 def mass(output: OutputSet) -> Mass | None:
     """None if the set is not of this kind, or the program is for export: a board has no room for the tables."""
-    if active_graph().branches or is_single():
+    if active_graph().is_printed or is_single():
         return None
     if not (output.is_known and output.is_clipped_union and len(output.shapes) <= MOST_TERMS and output.span < WIDEST):
         return None
