@@ -1,7 +1,7 @@
 """One run, compiled as a loop that takes some samples at a time, so that Ctrl-C is heard and progress is shown."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -72,7 +72,8 @@ class SteppedRun:
 
     def _tried(self, failure: Callable[[Fault, float], Exception]) -> Finished | None:
         """None if the run must start again with the whole program, since a dead time's past can't be wound back."""
-        samples, carried = self._plan.clock.samples, self._initial
+        samples = self._plan.clock.samples
+        carried: Sequence[Any] = self._initial
         run, buffers = self._compiled.workspace(self._is_brief)
         table, first, count = np.empty((len(self.examples), samples)), 0, 1
         with stage() as shown:

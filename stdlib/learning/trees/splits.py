@@ -15,9 +15,7 @@ from rulelang.stdlib.learning.trees.rows import Draft, Floats, Indexes, NodeRows
 
 ROUNDING = 1e-9  # gains or weights that differ by less are equal
 CELLS_AT_ONCE = 16_000  # keeps the work within the processor's cache
-CELLS_SHARING = (
-    1_000_000  # the same for columns that share their sums of weights, which spares more than the cache does
-)
+CELLS_SHARING = 1_000_000  # for columns that share their sums of weights, which spares more than the cache does
 LARGEST_SIDE_DEMANDED = 25
 
 
