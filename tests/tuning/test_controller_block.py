@@ -148,3 +148,12 @@ def test_a_controller_that_a_system_calls_is_designed_at_the_scale_of_its_signal
     assert (model["slow"].name, model["slow"].start().period) == ("slow", 2)
     with pytest.raises(rulelang.ModelError, match="Give `r` a finite range"):
         rulelang.loads(SUPERVISED.replace("twin(x, goal)", "twin(x, 2 * goal)"))["c"]
+
+
+@pytest.mark.parametrize("motion", ["1.5 * place + push", "1.5 * place + push + 0 * sqrt(99 - abs(place))"])
+def test_a_plant_that_runs_away_without_control_needs_no_range(motion):
+    """The second has no answer once it is far out."""
+    free = text(motion=motion, end=59, settings="max_rules: 1", evaluations=30000).replace("place in -1..1", "place")
+    (cost,) = solve_discrete_are([[1.5]], [[1]], [[1]], [[1]])[0]
+    # Riccati's cost is for a start at 1. The starts' mean square is a third, and there are 60 samples.
+    assert rulelang.loads(free).evaluate("driver.value") == pytest.approx(cost / 3 / 60, rel=0.05)

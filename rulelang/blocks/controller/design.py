@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from time import monotonic
 
 import numpy as np
@@ -9,6 +10,8 @@ import numpy as np
 from rulelang.blocks.controller.results import Controller, Findings
 from rulelang.blocks.controller.source import unused
 from rulelang.blocks.controller.trials import Brief, TrialModel, Trials, signals_in, system_of
+from rulelang.blocks.simulate.definition import SimulateDefinition
+from rulelang.blocks.simulate.results import Simulation
 from rulelang.errors import Error, Interrupted, ModelError, error_at
 from rulelang.ir.declarations import Draw, Evaluator, Symbol
 from rulelang.runtime.interpreter.adjusted import is_settled
@@ -116,10 +119,20 @@ def _ranges(brief: Brief, evaluator: Evaluator) -> Ranges:
     seen = {} if all(known) else _open_loop(brief, evaluator)
     # A measure may run away with no control, so only its start counts.
     samples = [[seen[reference], seen[measure][:, 0]] if seen else [] for measure, reference in pairs]
-    samples += [[seen[name]] if seen else [] for name in ports.others]
+    samples += [[_before_runaway(seen[name])] if seen else [] for name in ports.others]
     ends = np.array([each or _hull(parts) for each, parts in zip(known, samples, strict=True)], float)
     centre, half, loops = ends.mean(axis=1), np.ptp(ends, axis=1) / 2, len(pairs)
     return Ranges(np.insert(centre, loops, np.zeros(loops)), np.insert(half, loops, LARGE_ERROR * half[:loops]))
+
+
+def _before_runaway(signal: Matrix) -> Matrix:
+    """The start of a signal that keeps doubling, since under control it will never be that large."""
+    reach = np.maximum.accumulate(np.abs(signal - signal[:, :1]).max(axis=0))
+    last = len(reach) - 1
+    if 0 < 4 * reach[last // 2] < 2 * reach[last * 3 // 4] < reach[last]:
+        while 0 < 1.5 * reach[last * 3 // 4] < reach[last]:  # A steady climb grows by only a third in that time.
+            last = last * 3 // 4
+    return signal[:, : last + 1]
 
 
 def _hull(parts: list[Matrix]) -> tuple[float, float]:
@@ -133,15 +146,30 @@ def _open_loop(brief: Brief, evaluator: Evaluator) -> dict[str, Matrix]:
     lines = [f"period: {ports.period}", *(f"input {write_name(name)}" for name in ports.inputs)]
     lines += [f"output {write_name(name)} = {sum(ends) / 2}" for name, ends in ports.outputs.items()]
     idle = system_of(f"system idle {{ {'; '.join(lines)} }}", "idle", evaluator)
+    model = TrialModel(evaluator, brief.symbol, idle, Draw())
     try:
-        for _, signals in signals_in(brief, TrialModel(evaluator, brief.symbol, idle, Draw())):
-            return signals
-    except ModelError:  # An unstable plant may blow up.
+        for symbol, simulation in brief.simulations.items():
+            model.adopt(symbol, _while_it_lasts(simulation, model))
+    except ModelError:
         return {}
+    for _, signals in signals_in(brief, model):
+        return signals
     unranged = [name for name, ends in ports.inputs.items() if not ends and name not in ports.measures]
     message = f"No simulation records the inputs of `{ports.name}`, so its search does not know their sizes."
     hint = f"Give {listing(unranged or ports.inputs)} a finite range, or call it with a signal's name for each input."
     raise error_at(brief.symbol.span, message, hint)
+
+
+def _while_it_lasts(simulation: SimulateDefinition, model: Evaluator) -> Simulation:
+    """With no control a plant may blow up or run dry. The run is then cut short, until it has an answer."""
+    plan, clock = simulation.plan, simulation.plan.clock
+    try:
+        return simulation.evaluate(model)
+    except ModelError:
+        if clock.samples <= 2:
+            raise
+    shorter = replace(clock, samples=max(2, clock.samples // 4))
+    return _while_it_lasts(replace(simulation, plan=replace(plan, clock=shorter)), model)
 
 
 def _unclamped_signals(
