@@ -51,7 +51,8 @@ can see that from its sums of squares and linear terms, and you set no budget, i
 optimum.
 
 A smooth convex problem may get an interior-point method in place of SQP. That takes up to 500
-genes, with at most five constraints for each.
+genes, with at most five constraints for each. It needs 300 `evaluations` or more. A convex problem
+has one valley, so it stops after one start.
 
 ## Pareto fronts
 
@@ -105,7 +106,8 @@ setbacks too, so that it does not stop at the first fair design.
 - Swaps keep a vector's sum and `distinct` true. In a matrix, they can keep the sums of the rows and
   columns.
 - It makes longer and longer runs. It stops when several have matched the best, or at a default
-  budget that takes under a minute.
+  budget that takes under a minute. With no budget, it also stops when ever longer runs end equally
+  far from the next better value.
 - It uses one core. For an objective that can't be compiled, up to 32 workers can share the work.
 - Another method is used if a gene is real, or is a whole number that measures a quantity over a
   wide range. The same goes for problems with 10,000 possible designs or fewer, and for blocks that

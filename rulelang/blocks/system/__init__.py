@@ -20,6 +20,7 @@ Inputs, outputs, states and params may be vectors, as in `input flows[3] in 0..1
 a vector: `x' = dot([[0, 1], [-4, -2]], x) + [0, 1] * u`.
 
 - A table has the columns `flows[0]`, `flows[1]` and so on, and C has an array.
+- A call on a data block, as in `mixer(tests)`, takes those columns too.
 - An input has at most 1,000 elements.
 - A copy or `--set` must keep a param's size. If a system uses something learned, give a vector
   output its size: `output dosed[3] = ...`.

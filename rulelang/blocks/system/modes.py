@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from rulelang.blocks.learning.labels import label_of
 from rulelang.blocks.rules.sentences import CrispRule, SentenceReader, Variable
 from rulelang.check.scope import Scope
+from rulelang.check.settings import label_of
 from rulelang.ir import expressions as ir
 from rulelang.ir.types import LABEL, NUMBER, TRUTH, Type
 from rulelang.stdlib.data.labels import folded
