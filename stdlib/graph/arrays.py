@@ -178,9 +178,9 @@ def transposed(array: Any) -> Any:
     )
 
 
-def scan(step: Callable[[Any, Any], Any], initial: Any, items: Any) -> tuple[Any, Any]:
+def scan(step: Callable[[Any, Any], Any], initial: Any, items: Any, most: int = MOST_UNROLLED) -> tuple[Any, Any]:
     """`value = step(value, item)` for each element or row. Gives all the values, as a list if no loop made them, and the last."""
-    values, may_loop = [initial], len(items) > _most_unrolled.get()
+    values, may_loop = [initial], len(items) > most
     for place in range(len(items)):
         if may_loop and (isinstance(items, Array) or is_unknown(values[-1])):  # Until now, all of it might be known.
             try:
@@ -217,7 +217,7 @@ def _scanned(step: Callable[[Any, Any], Any], initial: Any, items: Array) -> tup
         repeat(width, lambda place: buffer.store(index * width + place, _codes([row(place)], sample)[0]), most)
         return () if initial is None else _codes(np.asarray(value, object).flat, sample_of(start))
 
-    usual = _most_unrolled.set(max(_most_unrolled.get(), start.size * (start.size <= MOST_CARRIED)))
+    usual = _most_unrolled.set(start.size if MOST_UNROLLED < start.size <= MOST_CARRIED else MOST_UNROLLED)
     try:
         finals = loop(len(items), turn, _codes(start.flat, sample_of(start)))
     finally:
@@ -225,6 +225,11 @@ def _scanned(step: Callable[[Any, Any], Any], initial: Any, items: Array) -> tup
     buffer, shape, sample = made
     stand_in = Choice(0.0, sample.labels) if isinstance(sample, Choice) else _is_truth(sample) or 0.0
     return buffered(buffer, (len(items), *shape), stand_in), like_start(finals)
+
+
+def running(combine: Callable[[Any, Any], Any], empty: Any, values: Any) -> Any:
+    """What the elements combine to, up to each one. Only so light a step is written out as far as a vector is."""
+    return scan(combine, empty, values, _most_unrolled.get())[0]
 
 
 def tabulated(function: Callable[[Any], Any], items: Any) -> Any:

@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 import rulelang
 from rulelang.cli import app
 from rulelang.search.scorer import Scorer
+from rulelang.stdlib.graph.flow import walk
 
 GAP = """fuzzy gap {
   input a in 0..10 { high = ramp(5, 10) }
@@ -250,3 +251,9 @@ def test_a_hypervolume_of_too_many_points_is_refused():
         rulelang.loads("const ramp = linspace(0, 1, 20001)\nconst points = transpose([ramp, 1 - ramp, ramp])").evaluate(
             "hypervolume(points, [2, 2, 2])"
         )
+
+
+def test_loops_inside_a_fold_over_a_long_vector_are_not_written_out():
+    above = "def step(x, u) = [sum(sin(a * x + 1)) for a in x] + u\n"
+    program = scorer("gene u[30] in -1..1; minimize: sum(fold(step, linspace(0, 1, 14), u))", above).kernel.program
+    assert len(list(walk(program.body))) < 2 * 14**2

@@ -248,13 +248,13 @@ def diff(values: Vector) -> Any:
 def cumsum(values: Vector) -> Any:
     """The running sums."""
     with np.errstate(all="ignore"):
-        return stacked(arrays.scan(graph.add, 0.0, values)[0]) if is_traced(values) else np.cumsum(values)
+        return stacked(arrays.running(graph.add, 0.0, values)) if is_traced(values) else np.cumsum(values)
 
 
 @functions.add(VECTOR)
 def cummax(values: Vector) -> Any:
     """The greatest element so far, at each place."""
-    return stacked(arrays.scan(_greatest, -math.inf, values)[0]) if is_traced(values) else np.maximum.accumulate(values)
+    return stacked(arrays.running(_greatest, -math.inf, values)) if is_traced(values) else np.maximum.accumulate(values)
 
 
 @functions.add(VECTOR)
