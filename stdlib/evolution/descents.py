@@ -1,6 +1,7 @@
 """For problems with derivatives: a solver descends from many starts, and a global search looks for a better valley."""
 
 import math
+import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from rulelang.stdlib.evolution.memory import Unfit
 from rulelang.stdlib.evolution.scores import Scores
 from rulelang.stdlib.evolution.search import Search, Stopping
 from rulelang.stdlib.evolution.slopes import Shape
-from rulelang.stdlib.evolution.solvers import STEPS, Solver
+from rulelang.stdlib.evolution.solvers import STEPS, Descent, Solver
 from rulelang.stdlib.evolution.sqp import MOST_GENES, Sqp
 from rulelang.stdlib.evolution.task import Formula, Task
 
@@ -49,10 +50,14 @@ def sqp(task: Task) -> Solver | None:
         return None
     is_convex = len(reals) == genome.width and formula.is_convex
     is_affordable = len(constraints) <= CONSTRAINTS_EACH * len(reals) and (task.stopping.evaluations or 0) >= MORE_STEPS
+
+    def slsqp() -> Solver | None:
+        slopes = formula.slopes if genome.width <= MOST_GENES else None
+        return Sqp(genome, slopes, constraints, is_convex) if slopes else None
+
     if is_convex and shape < Shape.KINKED and is_affordable and formula.curvatures:
-        return Interior(genome, formula.curvatures, constraints)
-    slopes = formula.slopes if genome.width <= MOST_GENES else None
-    return Sqp(genome, slopes, constraints, is_convex) if slopes else None
+        return Interior(genome, formula.curvatures, constraints, slsqp)
+    return slsqp()
 
 
 def _suitable(task: Task, most_genes: int) -> Formula | None:
@@ -78,13 +83,13 @@ class Descents(Search):
 
     def __init__(self, task: Task, solver: Solver, search: GlobalSearch, is_tuning: bool = False) -> None:
         self.may_converge, budget = task.may_converge, task.stopping.evaluations or 0
-        self._opening = max(int(SHARE * budget), min(SMALL_BUDGET, budget * 3 // 4))
-        self._opening = min(self._opening, max(MORE_STEPS, int(FEWEST * WORK / solver.slopes.cost)))
+        self._share = max(int(SHARE * budget), min(SMALL_BUDGET, budget * 3 // 4))
         self._closing = min(MORE_STEPS, budget // 10)
-        most = budget + self._opening + self._closing if self.may_converge else budget
+        most = budget + self._opening(solver) + self._closing if self.may_converge else budget
         super().__init__(task.genome, replace(task.stopping, evaluations=most), task.seed)
-        self._task, self._solver, self._search, self._is_tuning = task, solver, search, is_tuning
+        self._task, self._first, self._search, self._is_tuning = task, solver, search, is_tuning
         self.is_going_on = False  # with a descent that leads
+        self._descent: Descent | None = None
         self.stage = "sample"
         self.queue = self.ends = self.best[None][:0]  # where the next descents start, and where the earlier ones ended
         self.end_scores = Scores.worst(0)
@@ -98,33 +103,53 @@ class Descents(Search):
         self.inner = self._search(self._task.planned(stopping=Stopping(self.given or None)))
 
     @property
+    def _solver(self) -> Solver:
+        """For the next descent."""
+        return self._first.successor if len(self.ends) else self._first
+
+    @property
+    def _latest(self) -> Solver:
+        return self._solver if len(self.ends) > 1 else self._first
+
+    def _opening(self, solver: Solver) -> int:
+        """The evaluations that come before the global search."""
+        return min(self._share, max(MORE_STEPS, int(FEWEST * WORK / solver.slopes.cost)))
+
+    @property
     def name(self) -> str:  # type: ignore[override]
-        return f"{self._solver.name}, then {self.inner.name}" if self.inner.generation else self._solver.name
+        inner = [self.inner.name] if self.inner.generation else []
+        return ", then ".join([*dict.fromkeys([self._first.name, self._latest.name]), *inner])
 
     @property
     def description(self) -> str:  # type: ignore[override]
         count = len(self.ends) + self.hops
-        return f"{self._solver.description}, with exact derivatives, from {count} start{'s' * (count != 1)}"
+        return f"{self._latest.description}, with exact derivatives, from {count} start{'s' * (count != 1)}"
 
     def prepare(self) -> None:
         if self.stage == "search":
             self.inner.prepare()
+        elif len(self.queue) and not self._descent:
+            self._descend(self.queue[0])
 
     def propose(self) -> Array:
         if self.stage == "sample":
-            count = 0 if self._is_tuning else min(4 * self.genome.width + 4, self._opening // 10)
+            count = 0 if self._is_tuning else min(4 * self.genome.width + 4, self._opening(self._first) // 10)
             return np.vstack([self._task.starts, self.genome.random(count, self.generator)])
         if self.stage == "search":
             return self.ask_of(self.inner)
         start = self.queue[0] if len(self.queue) else self._new_start()
-        if self.allowance < 3:
-            self._descent = None
-            return start[None]
-        steps = MORE_STEPS if self.is_going_on else self._solver.first_steps
-        affordable = max(STEPS, WORK / self._solver.slopes.cost)
-        self._descent = self._solver.descend(start, int(min(steps, affordable, self.allowance - 1)))
-        self.spend(self._descent.evaluations)
-        return self._descent.rows
+        descent = self._descent or self._descend(start)
+        self.spend(descent.evaluations)
+        return descent.rows
+
+    def _descend(self, start: Array) -> Descent:
+        solver, self._clock = self._solver, self._clock or time.monotonic()
+        steps = min(MORE_STEPS if self.is_going_on else solver.first_steps, self.allowance - 1)
+        if solver.is_resumable:
+            steps = min(steps, max(STEPS, WORK / solver.slopes.cost))
+        seconds = (self.stopping.time or math.inf) - self.seconds
+        self._descent = solver.descend(start, int(steps), seconds) if steps > 1 else Descent(start[None], 0, True)
+        return self._descent
 
     @property
     def _is_hopping(self) -> bool:
@@ -154,16 +179,17 @@ class Descents(Search):
             self._end_descent(rows[first], scores[first])
 
     def _end_descent(self, row: Array, scores: Scores) -> None:
-        descent, self.queue = self._descent, self.queue[1:]
-        self.is_going_on = bool(descent and not descent.is_finished and self.improved_at == self.generation)
+        descent, self._descent, self.queue = self._descent, None, self.queue[1:]
+        assert descent
+        self.is_going_on = not descent.is_finished and self.improved_at == self.generation
         if self.is_going_on:
             self.queue = np.vstack([row, self.queue])
         elif self._is_hopping:
             self.hops += 1
         else:
             self.ends, self.end_scores = np.vstack([self.ends, row]), Scores.joined(self.end_scores, scores)
-        is_exact = descent and descent.is_exact and not scores.violation[0]
-        is_least = descent and descent.is_least and not scores.violation[0]
+        is_exact = descent.is_exact and not scores.violation[0]
+        is_least = scores.values[0] <= descent.good_enough and not scores.violation[0]
         if is_exact or (self.may_converge and (is_least or self._is_one_valley())):
             self.stopped = "converged"
         elif self.stage == "finish":
@@ -189,7 +215,7 @@ class Descents(Search):
             return True
         count = len(self.ends)
         is_settled = count >= MOST or (count >= MAJORITY and self._agreements() >= count / 2)
-        return is_settled or self.evaluations + self._solver.first_steps // 2 > self._opening
+        return is_settled or self.evaluations + self._solver.first_steps // 2 > self._opening(self._solver)
 
     def is_sound(self) -> bool:
         are_rows = all(not len(each) or self.genome.allows(each) for each in (self.queue, self.ends))

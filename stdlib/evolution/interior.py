@@ -1,77 +1,97 @@
 """For a smooth convex problem: Newton's method takes some twenty steps, however many genes there are."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from rulelang.stdlib.evolution.genes import Array, Genome
 from rulelang.stdlib.evolution.slopes import Curvatures
-from rulelang.stdlib.evolution.solvers import Spent
-from rulelang.stdlib.evolution.sqp import MOST_GENES, Sqp
+from rulelang.stdlib.evolution.solvers import Solver, Spent
+from rulelang.stdlib.evolution.sqp import Sqp
 from rulelang.stdlib.evolution.task import Constraint
 
-MOST_STEPS = 80
+MOST_STEPS = 150
 INSIDE = 0.1  # how far from its bounds a gene starts, as a share of its range
 REACH = 0.995  # the share of the way to 0 that a slack or a multiplier may go in one step
 SETTLED = 1e-13  # the duality gap, and the misses, at which it ends: as a share of the terms that make them
 UNPUSHED = 3e-6  # A gene ends this near to a bound on which it belongs, if nothing pushes it there.
-NUDGE, LEAST_NUDGE = 1e-7, 1e-11  # for differences of slopes: as a share of the way to a bound, and of the range
+NUDGE, LEAST_NUDGE = 1e-7, 1e-11  # for differences of slopes: as a share of the way to a bound, and of a gene
 
 
 class Interior(Sqp):
-    """Mehrotra's primal-dual method (1992), in shares of the ranges. Where it proves nothing, SLSQP starts afresh."""
+    """Mehrotra's primal-dual method (1992), in shares of the ranges.
+
+    It takes much the same path from any start, so if it proves nothing, `then` gives the solver for later descents.
+    """
 
     name = "an interior-point method"
     description = "Newton's steps"
+    is_resumable = False
     slopes: Curvatures
 
-    def __init__(self, genome: Genome, slopes: Curvatures, constraints: Sequence[Constraint]) -> None:
+    def __init__(
+        self, genome: Genome, slopes: Curvatures, constraints: Sequence[Constraint], then: Callable[[], Solver | None]
+    ) -> None:
         super().__init__(genome, slopes, constraints, is_convex=True)
-        self.first_steps += MOST_STEPS
+        self.first_steps, self._then = MOST_STEPS, then
+
+    @cached_property
+    def successor(self) -> Solver:
+        return self._then() or self
 
     def _minima(self, start: Array) -> tuple[list[Array], bool]:
-        point, is_settled = start, False
+        self._point = np.clip(start, self.low + INSIDE * self.span, self.high - INSIDE * self.span)
         with suppress(Spent, np.linalg.LinAlgError):
-            point = self._newton(np.clip((start - self.low) / self.span, INSIDE, 1 - INSIDE))
-            is_settled = self._is_least(point, *self._at(point))
-        if is_settled or len(start) > MOST_GENES or self._left < 2:
-            return [self._on_bounds(point), self._on_bounds(point, UNPUSHED)], is_settled or self._left > 1
-        others, is_finished = super()._minima(start)
-        return [*others, point], is_finished
+            self._newton()
+        point = self._point
+        versions = self._on_bounds(point), self._on_bounds(point, UNPUSHED), point
+        return list({each.tobytes(): each for each in versions}.values()), True
 
-    def _newton(self, shares: Array) -> Array:
-        is_equality, is_limit, point = self._is_equality, ~self._is_equality, self.low + shares * self.span
-        units, width = self._units(point), len(shares)
+    def _prove(self, point: Array) -> None:
+        """Its own multipliers never quite reach 0, as they must for a least value of 0 in a corner."""
+        self._bound(point, np.zeros(len(self._places)))
+
+    def _newton(self) -> None:
+        is_equality, is_limit, point = self._is_equality, ~self._is_equality, self._point
+        units, width, shares = self._units(point), len(point), (point - self.low) / self.span
         scale = 1 / units[self._places]
         slacks = np.concatenate([np.maximum(abs(self._excess(point)[0] * scale)[is_limit], INSIDE), shares, 1 - shares])
-        now = _Iterate(slacks, 1 / slacks, np.zeros(is_equality.sum()))
-        for _ in range(MOST_STEPS):
-            (excess, slopes), gradient = self._excess(point), self._at(point)[1][0] * self.span / units[0]
-            excess, slopes, sizes = excess * scale, slopes * scale[:, None] * self.span, abs(point) / self.span
+        now, before = _Iterate(slacks, 1 / slacks, np.zeros(is_equality.sum())), math.inf
+        for _ in range(self._left):
+            (excess, slopes), (values, jacobian) = self._excess(point), self._at(point)
+            if not math.isfinite(now.gap + values.sum()):
+                return
+            gradient, sizes = jacobian[0] * self.span / units[0], abs(point) / self.span
+            excess, slopes = excess * scale, slopes * scale[:, None] * self.span
             multipliers = np.zeros(len(excess))
             multipliers[is_limit], multipliers[is_equality] = now.prices[: -2 * width], now.ties
-            self._multipliers = multipliers * scale * units[0]
-            least_gap = SETTLED * max(abs(gradient) @ sizes, SETTLED)
-            is_met = np.where(is_equality, abs(excess), excess) <= SETTLED * (abs(slopes) @ sizes + SETTLED)
-            if (now.gap <= least_gap and is_met.all()) or not (self._left and math.isfinite(now.gap + excess.sum())):
-                break
-            hessian = self._hessian(point, self._multipliers) / units[0]
+            multipliers *= scale * units[0]
+            least_gap = SETTLED * max(abs(gradient) @ sizes, SETTLED * abs(values[0]) / units[0], SETTLED**4)
+            if now.gap <= least_gap:
+                self._bound(point, multipliers)
+                is_met = np.where(is_equality, abs(excess), excess) <= SETTLED * (abs(slopes) @ sizes + SETTLED)
+                is_still = math.isclose(values[0], before, rel_tol=SETTLED)
+                if values[0] <= self._good_enough and (is_met.all() or is_still):
+                    return
+            hessian, before = self._hessian(point, multipliers) / units[0], values[0]
             sides = excess[is_limit], slopes[is_limit], excess[is_equality], slopes[is_equality]
             step, now = now.stepped(gradient, hessian, *sides, least_gap)
             if not np.isfinite(step).all():
-                break
-            point = np.clip(point + step * self.span, self.low, self.high)
-        return np.asarray(point)
+                return
+            self._point = point = np.clip(point + step * self.span, self.low, self.high)
 
     def _hessian(self, point: Array, multipliers: Array) -> Array:
         """Of the Lagrangian."""
         weights = np.bincount(self._places, multipliers * self._signs)
         weights[0] = 1.0
         below, above = point - self.low, self.high - point
-        nudges = np.copysign(np.maximum(NUDGE * np.minimum(below, above), LEAST_NUDGE * self.span), above - below)
+        sizes = np.minimum(self.span, max(1.0, abs(point).max()))  # A range may be far wider than its gene's scale.
+        nudges = np.maximum(NUDGE * np.minimum(np.minimum(below, above), sizes), LEAST_NUDGE * sizes)
+        nudges = np.copysign(nudges + np.spacing(abs(point)), above - below)
         return np.asarray(
             self.slopes.hessian(self._row, weights, self.columns, nudges) * np.outer(self.span, self.span)
         )

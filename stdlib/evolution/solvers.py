@@ -1,5 +1,7 @@
 """What solvers share. Each follows the graph's derivatives from one row down to the nearest optimum."""
 
+import math
+import time
 import warnings
 from abc import ABC, abstractmethod
 from typing import NamedTuple
@@ -20,11 +22,11 @@ class Descent(NamedTuple):
     evaluations: int
     is_finished: bool
     is_exact: bool = False  # Nothing but rounding is left of the objective, so no other row can be better.
-    is_least: bool = False  # The problem is convex, and its slopes here show that no row is much better.
+    good_enough: float = -math.inf  # The problem is convex, and no feasible row is much better than this value.
 
 
 class Spent(Exception):
-    """A descent has had all of its evaluations."""
+    """A descent has had all of its evaluations, or of its time."""
 
 
 class Solver(ABC):
@@ -32,6 +34,7 @@ class Solver(ABC):
 
     name: str
     description: str
+    is_resumable = True  # Little is lost if a descent is cut short, and another starts where it ended.
 
     def __init__(self, genome: Genome, slopes: Slopes) -> None:
         box = genome.box(Real)
@@ -40,16 +43,21 @@ class Solver(ABC):
         self.span, self.slopes = self.high - self.low, slopes
         self.first_steps = STEPS + 2 * len(self.columns)
 
-    def descend(self, row: Array, most: int) -> Descent:
+    @property
+    def successor(self) -> "Solver":
+        """For the descents after the first."""
+        return self
+
+    def descend(self, row: Array, most: int, seconds: float) -> Descent:
         """In at most so many evaluations, each of which gives the derivatives too."""
-        self._row, self._left = row.copy(), most
+        self._row, self._left, self._end = row.copy(), most, time.monotonic() + seconds
         self._latest: tuple[Array, Array, Array] | None = None
         with np.errstate(all="ignore"), warnings.catch_warnings():
             warnings.simplefilter("ignore", RuntimeWarning)  # SciPy warns of the overflows that a wild start meets.
-            points, *ending = self._solve(row[self.columns])
+            points, is_finished, is_exact = self._solve(row[self.columns])
         rows = np.tile(row, (len(points), 1))
         rows[:, self.columns] = np.clip(points, self.low, self.high)
-        return Descent(rows, most - self._left, *ending)
+        return Descent(rows, most - self._left, is_finished, is_exact)
 
     @abstractmethod
     def _solve(self, start: Array) -> tuple[list[Array], bool, bool]:
@@ -58,7 +66,7 @@ class Solver(ABC):
     def _at(self, point: Array) -> tuple[Array, Array]:
         """The values and their Jacobian. A solver asks for each in turn, so the latest are kept."""
         if self._latest is None or (self._latest[0] != point).any():
-            if not self._left:
+            if not self._left or (self._latest and time.monotonic() > self._end):
                 raise Spent
             self._left -= 1
             values, jacobian = self._evaluated(point)

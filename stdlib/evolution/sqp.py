@@ -1,5 +1,6 @@
 """SciPy's SLSQP, and what takes its answer inside the requirements and proves it the least."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -32,39 +33,54 @@ class Sqp(Solver):
         ]
         self._places, self._signs, self._tolerances, self._is_equality = map(np.array, zip(*sides, strict=True))
 
-    def descend(self, row: Array, most: int) -> Descent:
-        self._multipliers: Array | None = None  # of the sides, if the method finds them on its way
-        descent = super().descend(row, most)
-        if not (self._is_convex and descent.is_finished):
-            return descent
-        with np.errstate(all="ignore"):
-            point = descent.rows[0, self.columns]
-            return descent._replace(is_least=self._is_least(point, *self._evaluated(point)))
+    def descend(self, row: Array, most: int, seconds: float) -> Descent:
+        self._good_enough = -math.inf
+        descent = super().descend(row, most, seconds)
+        return descent._replace(good_enough=self._good_enough)
 
-    def _is_least(self, point: Array, values: Array, jacobian: Array) -> bool:
-        """Convex functions lie above their tangents, so any multipliers bound what a feasible point can gain on this one."""
-        slack = self._tolerances - self._signs * values[self._places]
-        sides = np.column_stack([self._signs[:, None] * jacobian[self._places] * self.span, slack])
-        gradient, shares = np.append(jacobian[0] * self.span, 0.0), (point - self.low) / self.span
-        multipliers = self._fitted(sides, gradient, shares) if self._multipliers is None else self._multipliers
-        rest = gradient + multipliers @ sides
-        gap = rest[-1] + np.maximum(rest[:-1] * shares, rest[:-1] * (shares - 1)).sum()
-        # A large constant term must not loosen it.
-        return bool(gap <= NEARLY_LEAST * np.fmin(abs(values[0]), abs(self._first_value - values[0])))
+    def _solve(self, start: Array) -> tuple[list[Array], bool, bool]:
+        self._first_value = self._at(start)[0][0]
+        if not np.isfinite(self._at(start)[0]).all():
+            return [start], True, False
+        kept = min(MOST_CORRECTIONS, self._left // 3)
+        self._left -= kept
+        points, is_finished = self._minima(start)
+        self._left, self._end = self._left + kept, math.inf
+        points = [self._corrected(each) for each in points]
+        if self._is_convex and is_finished:
+            self._prove(points[0])
+        return points, is_finished, False
 
-    def _fitted(self, sides: Array, gradient: Array, shares: Array) -> Array:
-        """The multipliers that come nearest to the Karush-Kuhn-Tucker conditions."""
+    def _prove(self, point: Array) -> None:
+        """With the multipliers that come nearest to the Karush-Kuhn-Tucker conditions."""
         from scipy.optimize import nnls
 
-        unit, opposites = np.eye(len(shares)), -sides[self._is_equality]
+        _, gradient, sides = self._tangents(point)
+        shares, unit, opposites = (point - self.low) / self.span, np.eye(len(point)), -sides[self._is_equality]
         ends = np.column_stack([-unit, shares]), np.column_stack([unit, 1 - shares])
-        try:
+        with suppress(ValueError, RuntimeError):  # A slope is not finite, or it did not settle.
             found = nnls(np.vstack([sides, opposites, *ends]).T, -gradient)[0]
-        except (ValueError, RuntimeError):  # A slope is not finite, or it did not settle.
-            return np.zeros(len(sides))
-        multipliers: Array = found[: len(sides)]
-        multipliers[self._is_equality] -= found[len(sides) :][: len(opposites)]
-        return multipliers
+            multipliers = found[: len(sides)]
+            multipliers[self._is_equality] -= found[len(sides) :][: len(opposites)]
+            self._bound(point, multipliers)
+
+    def _tangents(self, point: Array) -> tuple[float, Array, Array]:
+        """The objective, its slopes and those of the sides, in shares of the ranges. A last column has the slacks."""
+        values, jacobian = self._evaluated(point)
+        slack = self._tolerances - self._signs * values[self._places]
+        sides = np.column_stack([self._signs[:, None] * jacobian[self._places] * self.span, slack])
+        return values[0], np.append(jacobian[0] * self.span, 0.0), sides
+
+    def _bound(self, point: Array, multipliers: Array) -> None:
+        """Convex functions lie above their tangents, so any multipliers bound the least feasible value from below."""
+        value, gradient, sides = self._tangents(point)
+        shares, rest = (point - self.low) / self.span, gradient + multipliers @ sides
+        # What is left of a slope may be only rounding, of which a vast range would make a vast gain.
+        slopes = np.where(abs(rest) <= ROUNDING * abs(gradient), 0.0, rest)[:-1]
+        least = value - rest[-1] - np.maximum(slopes * shares, slopes * (shares - 1)).sum()
+        if math.isfinite(least):
+            scale = min(abs(least), abs(self._first_value - least))  # A large constant term must not loosen it.
+            self._good_enough = max(self._good_enough, float(least + NEARLY_LEAST * scale))
 
     def _units(self, point: Array) -> Array:
         """How much each value changes across the ranges, by its slopes here."""
@@ -76,21 +92,11 @@ class Sqp(Solver):
         values, jacobian = self._at(point)
         return self._signs * values[self._places] - self._tolerances, self._signs[:, None] * jacobian[self._places]
 
-    def _solve(self, start: Array) -> tuple[list[Array], bool, bool]:
-        self._first_value = self._at(start)[0][0]
-        if not np.isfinite(self._at(start)[0]).all():
-            return [start], True, False
-        kept = min(MOST_CORRECTIONS, self._left // 3)
-        self._left -= kept
-        points, is_finished = self._minima(start)
-        self._left += kept
-        return [self._corrected(each) for each in points], is_finished, False
-
     def _minima(self, start: Array) -> tuple[list[Array], bool]:
         """SLSQP's tests and first steps presume numbers near 1, so the genes and all values are scaled to that."""
         from scipy.optimize import minimize
 
-        reached, units, self._multipliers = [start], self._units(start), None
+        reached, units = [start], self._units(start)
 
         def point(shares: Array) -> Array:
             return np.asarray(np.minimum(np.maximum(self.low + shares * self.span, self.low), self.high))

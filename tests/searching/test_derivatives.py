@@ -83,7 +83,7 @@ def test_a_noisy_fit_agrees_with_minpack_in_few_evaluations():
 @pytest.mark.parametrize("most", [0.5, 1e9])
 def test_a_fit_agrees_with_scipy_on_a_bound_and_in_a_vast_range(most):
     result = found(
-        f"gene a in 0..{most}; gene k in 0..9; minimize: sum((a * x^k - y - 0.3 * x)^2)",
+        f"gene a in 0..{most}; gene k in 0..9; minimize: sum((a * x^k - y - 0.3 * x)^2); evaluations: 600",
         "const x = linspace(0.1, 2, 9); const y = x^2\n",
     )
     x, tight = np.linspace(0.1, 2, 9), {"xtol": 1e-15, "ftol": 1e-15, "bounds": (0, [min(most, 9), 9])}
