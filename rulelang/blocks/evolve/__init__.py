@@ -52,7 +52,8 @@ optimum.
 
 A smooth convex problem may get an interior-point method in place of SQP. That takes up to 500
 genes, with at most five constraints for each. It needs 300 `evaluations` or more. A convex problem
-has one valley, so it stops after one start.
+has one valley, so it usually stops after one start. If the slopes there can't show that nothing is
+better, SQP takes the later starts.
 
 ## Pareto fronts
 
