@@ -18,7 +18,7 @@ from rulelang.search import checkpoint
 from rulelang.search.fingerprint import fingerprint
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "checkpoints"
-METHODS = ["numbers", "mixed", "elitist", "genetic", "front", "tour", "formula", "tune"]
+METHODS = ["numbers", "mixed", "elitist", "genetic", "front", "tour", "formula", "tune", "annealing"]
 
 
 @pytest.fixture

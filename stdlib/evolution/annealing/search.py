@@ -1,6 +1,7 @@
 """Simulated annealing that sets its own temperature, penalties, mix of moves and length."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -77,6 +78,10 @@ class Annealing(Search):
         self.record = math.inf  # the best feasible value when this run began
         self.ties_left = TIES  # runs that must still meet it
         self.nearest, self.far_runs = math.inf, 0  # the least miss in squeezing below it; the runs since that was set
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        first = {"nearest": np.array(self.nearest), "far_runs": np.array(self.far_runs)}
+        super().restore({**first, **state})  # An older checkpoint lacks those two.
 
     def is_sound(self) -> bool:
         tallies = np.array([*self.travel, *self.tries, *self.shares])
