@@ -93,6 +93,11 @@ class Parting:
     def in_order(self) -> bool:
         return bool(self.keeps_order or self.times) or isinstance(self.method, WalkForward)
 
+    @property
+    def is_fixed(self) -> bool:
+        """Whether chance has no part in the folds, so that a repeat would give the same ones."""
+        return self.in_order or self.method.count >= self.most_folds
+
     @cached_property
     def groups(self) -> Indexes | None:
         return group_numbers(self.table)

@@ -156,3 +156,19 @@ def test_machines_that_work_side_by_side_cannot_be_walked_through():
     frame = runs().assign(day=np.tile(pd.date_range("2024-01-01", periods=12), 8))
     with pytest.raises(ModelError, match="overlap in time"):
         load("knn k { learn: log }\nevaluate score { models: k; by: walk_forward }", frame, "group: run; time: day")
+
+
+@pytest.mark.parametrize(
+    ("by", "keys", "cause"),
+    [
+        ("folds(3, repeat: 4)", "time: run", "stay in order"),
+        ("holdout(0.3, repeat: 4)", "time: run", "stay in order"),
+        ("folds(4, repeat: 4)", "group: run", "Each `run` is a fold of its own"),
+    ],
+)
+def test_folds_that_chance_does_not_change_count_once(by, keys, cause):
+    text = f"knn m {{ learn: log }}\nevaluate s {{ models: m; by: {by} }}\n"
+    model = load(text + f"evaluate once {{ models: m; by: {by.replace(', repeat: 4', '')} }}", runs(4, 6), keys)
+    assert [cause in each.message for each in model.warnings] == [True]
+    np.testing.assert_array_equal(model["s"]["m"].spread, model["once"]["m"].spread)
+    assert "4 times" not in str(model["s"])

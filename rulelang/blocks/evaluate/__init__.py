@@ -13,6 +13,8 @@
 - Groups that follow each other in time are cut into stretches. Others are dealt so that the folds
   have about the same share of each class. `walk_forward` refuses groups whose dates overlap.
 - A recurrent network's rows always stay in order.
+- `repeat:` needs folds that are drawn at random. If the rows stay in order, or each row or group is
+  a fold of its own, they are tested once, with a warning.
 - With fewer than ten groups and no `by:`, each group is a fold.
 - If 5% or more of the rows are copies, a row and its copies are tested together. Equal rows count
   as copies only if their values are too varied to match by chance.

@@ -107,6 +107,13 @@ def check_evaluate(declaration: tree.Declaration, scope: Scope) -> Definition | 
         parting = Parting(method, rows_to_part(models, rows), settings[SEED], order)
         if parting.table.groups or isinstance(method, WalkForward):
             next(parting.repeats())  # which refuses rows that can't be parted so
+        if isinstance(method, Folds | Holdout) and method.repeat > 1 and parting.is_fixed:
+            # Counting the same folds again would make the scores look surer than they are.
+            one = f"`{parting.table.groups.name}`" if parting.table.groups else "row"
+            cause = "The rows stay in order" if parting.in_order else f"Each {one} is a fold of its own"
+            message = f"{cause}, so every repeat would test the same rows. They are tested once."
+            scope.warn(spans["by"], message, "Remove `repeat`.")
+            parting = replace(parting, method=replace(method, repeat=1))
         sources = {each.tuning: parted_sources(each, rows) for each in copies.values()}
         return EvaluateDefinition(type, name.text, models, parting, rows, target, positive, shared, sources)
     return None
