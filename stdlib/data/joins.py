@@ -60,4 +60,5 @@ def joined(left: Table, right: Table, rows: NDArray[np.intp], partners: NDArray[
         weights = np.append(right.weights, 1.0)[partners] * (1.0 if weights is None else weights)
     keys = {each.name for each in left.keys}
     columns = (*(each for each in ours.columns if each.name not in keys), *theirs)
-    return replace(ours, columns=columns, target=left.target or right.target, weights=weights)
+    refits = (*ours.refits, *(replace(each, rows=np.append(each.rows, -1)[partners]) for each in right.refits))
+    return replace(ours, columns=columns, target=left.target or right.target, weights=weights, refits=refits)

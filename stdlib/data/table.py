@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
@@ -47,6 +47,20 @@ class Column:
 
 
 @dataclass(frozen=True, eq=False)
+class Refit:
+    """How to compute again the columns that use a statistic, such as `x - mean(x)`.
+
+    They come from an earlier table, its *source*, which still has all the rows that their lags reach.
+    """
+
+    compute: Callable[
+        [NDArray[np.intp], Collection[str]], Table
+    ]  # the source, given its training rows and what to keep
+    rows: NDArray[np.intp]  # where each row is in the source, or -1
+    names: Mapping[str, str]  # what each column is called in the source
+
+
+@dataclass(frozen=True, eq=False)
 class Table:
     """`target` names the column that learners predict. `weights` are the rows', if they differ."""
 
@@ -61,6 +75,11 @@ class Table:
     places: NDArray[np.intp] | None = None  # where each row stood, if some were left out by `where`
     formulas: Mapping[str, Any] = field(default_factory=dict)  # of the computed columns that a model can take along
     origins: Mapping[str, frozenset[str]] = field(default_factory=dict)  # what each computed one reads in its own row
+    refits: tuple[Refit, ...] = ()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A refit belongs to a running model, and can't be sent to another process."""
+        return {**vars(self), "refits": ()}
 
     def __len__(self) -> int:
         return len(self.columns[0].values) if self.columns else 0
@@ -92,6 +111,12 @@ class Table:
         kept = tuple(each for each in self.columns if each.name not in names)
         return replace(self, columns=kept, aside=(*self.aside, *moved))
 
+    def refits_of(self, names: Mapping[str, str]) -> tuple[Refit, ...]:
+        """Its refits for only these columns, under their new names."""
+        return tuple(
+            replace(x, names={names[old]: x.names[old] for old in names.keys() & x.names}) for x in self.refits
+        )
+
     @property
     def row_weights(self) -> NDArray[np.float64]:
         return np.ones(len(self)) if self.weights is None else self.weights
@@ -111,4 +136,7 @@ class Table:
         times, groups = (each and each.take(rows) for each in (self.times, self.groups))
         columns, aside = (tuple(column.take(rows) for column in each) for each in (self.columns, self.aside))
         places = None if self.places is None else self.places[rows]
-        return replace(self, columns=columns, aside=aside, places=places, weights=weights, times=times, groups=groups)
+        table = replace(self, columns=columns, aside=aside, places=places, weights=weights, times=times, groups=groups)
+        return (
+            replace(table, refits=tuple(replace(x, rows=x.rows[rows]) for x in self.refits)) if self.refits else table
+        )

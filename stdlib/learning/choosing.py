@@ -9,6 +9,7 @@ from rulelang.stdlib.data.times import is_newest_first
 from rulelang.stdlib.learning.evaluation import try_out, widened
 from rulelang.stdlib.learning.learner import Fitted, Recipe, with_target
 from rulelang.stdlib.learning.metrics import Array, Trial
+from rulelang.stdlib.learning.refitting import refitted
 from rulelang.stdlib.learning.splits import Folds, Parting
 from rulelang.stdlib.learning.steps import LearningError
 from rulelang.stdlib.progress import counting
@@ -54,10 +55,11 @@ class Choosing(Recipe):
                 Folds(min(FOLDS, len(whole))), whole, seed, parting.keeps_order or (None if whole.times else True)
             )
         folds = list(widened(table, next(parting.repeats())))
-        weighted, trials = self.weighted(table), [list[Trial]() for _ in self.candidates]
+        weights, trials = self.weighted(table).weights, [list[Trial]() for _ in self.candidates]
         failures: dict[int, LearningError] = {}
         for number, fold in enumerate(counting("fold", folds), 1):
-            rows, test = table.take(fold.training), weighted.take(fold.test)
+            whole = refitted(table, fold.training)
+            rows, test = whole.take(fold.training), replace(whole, weights=weights).take(fold.test)
             for place, recipe in enumerate(counting("choice", self.candidates)):
                 try:
                     if place not in failures:

@@ -10,6 +10,7 @@ from rulelang.stdlib.data.times import is_newest_first
 from rulelang.stdlib.graph import Number
 from rulelang.stdlib.learning.learner import Fitted, Learner, Predictor, has_target, is_unseen, matched, with_target
 from rulelang.stdlib.learning.metrics import Array, Trial
+from rulelang.stdlib.learning.refitting import refitted
 from rulelang.stdlib.learning.splits import Fold
 from rulelang.stdlib.learning.steps import LearningError
 
@@ -73,7 +74,9 @@ def fold_trials(
 
 def parted(table: Table, folds: Iterable[Fold]) -> Iterator[tuple[Table, Table]]:
     """The rows to learn from and those to test on, for each fold."""
-    return ((table.take(training), table.take(test)) for training, test in widened(table, folds))
+    for training, test in widened(table, folds):
+        whole = refitted(table, training)
+        yield whole.take(training), whole.take(test)
 
 
 def widened(table: Table, folds: Iterable[Fold]) -> Iterator[Fold]:

@@ -146,7 +146,7 @@ class Recipe:
         return table if self.weigh is None else replace(table, weights=table.row_weights * self.weigh(table))
 
     def fit(self, table: Table, generator: np.random.Generator) -> Fitted:
-        table = self.weighted(table)
+        table = replace(self.weighted(table), refits=())  # A refit within would undo the preparation.
         whole = replace(table, times=times_of(table))  # preparation may change an input of dates beyond recognition
         known = _with_rows(with_target(whole))
         verify_summable(target := known[str(known.target)])

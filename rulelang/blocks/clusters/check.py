@@ -14,6 +14,7 @@ from rulelang.blocks.learning import (
     check_training,
     is_learned,
 )
+from rulelang.blocks.learning.computed import with_own_statistics
 from rulelang.blocks.learning.definition import predictor_type
 from rulelang.blocks.learning.settings import LEARN, Data, verify_uses
 from rulelang.check.scope import Scope
@@ -40,9 +41,9 @@ class ClustersDefinition(LearnedDefinition):
         return self.in_fold(slice(None), evaluator, 0)
 
     def in_fold(self, rows: Mask | slice, evaluator: Evaluator, trial: int) -> PredictorBlock:
-        table = self.unsupervised.data.table
-        fitted = self.unsupervised.fit(table.take(rows), evaluator, trial)
-        return self.unpack(replace(fitted, outputs=(heading(str(table.target)),)), evaluator)
+        own = self.unsupervised.on_rows(rows)
+        fitted = replace(own.fit(own.data.table, evaluator, trial), outputs=(heading(str(own.data.table.target)),))
+        return replace(self, derivation=own.derivation).unpack(fitted, evaluator)
 
 
 def check_clusters(kind: type[Clusters], declaration: tree.Declaration, scope: Scope) -> Definition | None:
@@ -50,6 +51,7 @@ def check_clusters(kind: type[Clusters], declaration: tree.Declaration, scope: S
     settings = read_settings(declaration.body, kind.known(), scope, where)
     learns, data = is_learned(settings), settings[LEARN]
     if data:
+        data = with_own_statistics(data, scope)
         settings.values[LEARN] = _in_one_cluster(data, kind.output)
     frame = (check_training if learns else check_interface)(declaration, settings, scope)
     for statement in frame.statements if frame else ():

@@ -62,6 +62,11 @@ A column's scale tells a learner how to treat its values.
 ## Computed columns and joins
 
 - A result is missing if a value that it needs is missing, but `mean`, `sum` and the like skip gaps.
+- A statistic such as `mean(x)` is of all the rows in the data block itself, before `where`. A block
+  that learns takes it again from its own rows, and so does each fold. The target, the time and the
+  group keep their values, and so do the columns of a system's log.
+- A block can't keep a formula such as `cumsum(x - mean(x))`, which needs more than a row and its
+  lags. That column stays an input, and only folds take its statistic again.
 - A lag or window is missing if one of its rows is missing, or was left out by `where`.
 - Without `max_gap`, lags and windows start again after a pause of over 100 usual steps. They cross
   a pause of 10 to 100 steps, with a warning. A saved model keeps this limit.

@@ -1,14 +1,16 @@
 """Columns that a formula gives, and the functions for writing such formulas."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulelang.blocks.data.order import row_text
 from rulelang.blocks.data.row_formulas import NotRowWise, columns_read, row_formula
+from rulelang.blocks.data.statistics import TrainingInterpreter
 from rulelang.blocks.data.windows import COLUMN, FUNCTIONS, looking_back_in
 from rulelang.check.scope import Scope
 from rulelang.formats.tables.columns import conformed
@@ -22,7 +24,9 @@ from rulelang.ir.tables import vector_of
 from rulelang.ir.types import ANY, NUMBER, VECTOR, BadValue, Type
 from rulelang.runtime.interpreter.gaps import GapInterpreter, Truths
 from rulelang.stdlib.data.labels import TRUTHS, are_truths, folded
-from rulelang.stdlib.data.table import Column, Table
+from rulelang.stdlib.data.table import Column, Refit, Table
+from rulelang.stdlib.learning.learner import matched
+from rulelang.stdlib.learning.refitting import refitted
 from rulelang.support.wording import counted
 from rulelang.syntax import tree
 
@@ -79,6 +83,10 @@ def with_computed(
 ) -> Table | None:
     columns = {column.name: column for column in (*table.aside, *table.columns)}
     evaluator, portable, origins = scope.checker.evaluator, dict(table.formulas), dict(table.origins)
+    # The columns that change with the training rows: earlier blocks' by name, and this one's with their formulas.
+    table = replace(table, refits=table.refits_of({name: name for name in columns}))
+    inherited = {name for each in table.refits for name in each.names}
+    changing: dict[str, ir.Expression] = {}
     for name in formulas.keys() & columns.keys():
         message = f"The table already has a column `{name}`."
         scope.error(formulas[name].name.span, message, "Give the new one another name.")
@@ -86,13 +94,16 @@ def with_computed(
         if scope.has_errors:
             return None
         with scope.reporting(span := formula.span), looking_back_in(table):
-            verify_size(next((len(each.values) for each in columns.values()), 0), len(columns) + 1, span)
-            declared = request.declared(name)
-            column = replace(column_of(name, formula, columns, table, evaluator), is_date=declared.is_date)
-            made = conformed(column, lambda _, span=span: span, request)  # type: ignore[misc]
+            verify_size(count := next((len(each.values) for each in columns.values()), 0), len(columns) + 1, span)
+            declared, interpreter = request.declared(name), TrainingInterpreter(evaluator, table, np.ones(count, bool))
+            column = replace(column_of(name, formula, columns, table, interpreter), is_date=declared.is_date)
+            if len(made := conformed(column, lambda _, span=span: span, request)) == 1 and (  # type: ignore[misc]
+                interpreter.has_statistic or formula.locals_read() & {*inherited, *changing}
+            ):
+                changing[name] = formula
             if table.columns and formula.locals_read():  # Made-up rows have no raw columns to go back to.
                 try:
-                    closed = row_formula(formula, partial(_value_of, columns=columns, evaluator=evaluator))
+                    closed = row_formula(formula, partial(_value_of, columns=columns, interpreter=interpreter))
                 except NotRowWise:
                     read = _read_now(formula)
                 else:
@@ -104,7 +115,35 @@ def with_computed(
         return None
     names = dict.fromkeys([*(each.name for each in table.columns), *formulas, *columns])
     kept = tuple(columns[name] for name in names if columns[name] not in table.aside)
-    return replace(table, columns=kept, formulas=portable, origins=origins)
+    whole = replace(table, columns=kept, formulas=portable, origins=origins)
+    if not changing:
+        return whole
+    compute, refitting = partial(_recomputed, whole, changing, evaluator), [*inherited, *changing]
+    return replace(whole, refits=(Refit(compute, np.arange(len(whole)), {name: name for name in refitting}),))
+
+
+def _recomputed(
+    table: Table,
+    formulas: Mapping[str, ir.Expression],
+    evaluator: Evaluator,
+    rows: NDArray[np.intp],
+    fixed: Collection[str],
+) -> Table:
+    """The table with these formulas' statistics taken from these rows. The `fixed` columns stay as they are."""
+    training = np.bincount(rows, minlength=len(table)) > 0
+    table = refitted(replace(table, target=None), training, fixed)
+    columns, portable = {each.name: each for each in (*table.aside, *table.columns)}, dict(table.formulas)
+    for name, formula in formulas.items():
+        if name in fixed:
+            continue
+        value_of = partial(_value_of, columns=columns, interpreter=TrainingInterpreter(evaluator, table, training))
+        with looking_back_in(table):
+            column = _as_column(name, value_of(formula), len(table))
+            portable |= {name: row_formula(formula, value_of)} if name in portable else {}
+        # A column may be constant in the training rows alone, and then dividing by its spread tells nothing.
+        finite = np.where(np.isinf(column.values), np.nan, column.values)
+        columns[name] = matched(replace(column, values=finite), columns[name])
+    return replace(table, columns=tuple(columns.values()), aside=(), formulas=portable)
 
 
 def _read_now(formula: ir.Expression) -> set[str]:
@@ -124,7 +163,7 @@ def rows_where(table: Table, written: tree.Expression, scope: Scope) -> Table:
     _verify_dates(condition, {name: each for name, each in columns.items() if name not in table.origins}, scope)
     if not scope.has_errors:
         with scope.reporting(written.span), looking_back_in(table):
-            truths = column_of("where", condition, columns, table, scope.checker.evaluator)
+            truths = column_of("where", condition, columns, table, GapInterpreter(scope.checker.evaluator))
             if not are_truths(truths.labels):
                 raise BadValue("`where` must be true or false for each row.", 'Compare, as in `state == "fault"`.')
             holds = np.isin(truths.values, [at for at, each in enumerate(truths.labels or ()) if TRUTHS[folded(each)]])
@@ -150,17 +189,22 @@ def _is_date_call(part: ir.Expression) -> bool:
     return isinstance(part, ir.Call) and getattr(part.operands[0], "value", None) is functions["date"]
 
 
-def _value_of(formula: ir.Expression, columns: Mapping[str, Column], evaluator: Evaluator) -> Any:
-    return GapInterpreter(evaluator).evaluate(
-        formula, {each: vector_of(columns[each]) for each in formula.locals_read()}
-    )
+def _value_of(formula: ir.Expression, columns: Mapping[str, Column], interpreter: GapInterpreter) -> Any:
+    return interpreter.evaluate(formula, {each: vector_of(columns[each]) for each in formula.locals_read()})
 
 
 def column_of(
-    name: str, formula: ir.Expression, columns: Mapping[str, Column], table: Table, evaluator: Evaluator
+    name: str, formula: ir.Expression, columns: Mapping[str, Column], table: Table, interpreter: GapInterpreter
 ) -> Column:
     count = next((len(column.values) for column in columns.values()), None)
-    value = _value_of(formula, columns, evaluator)
+    column = _as_column(name, _value_of(formula, columns, interpreter), count)
+    if (infinite := np.flatnonzero(np.isinf(column.values))).size:
+        hint = "Guard it with `if ... then ... else ...`."
+        raise BadValue(f"This is infinite in {row_text(table, infinite[0])}.", hint)
+    return column
+
+
+def _as_column(name: str, value: Any, count: int | None) -> Column:
     if not isinstance(value, float | int | str | np.ndarray) or np.ndim(value) > 1:
         raise BadValue(f"A column must be a vector or one value, but this is {accepts.described(value)}.")
     array = np.asarray(value)
@@ -177,7 +221,4 @@ def column_of(
         column = Column(name, array.astype(float))
         if array.dtype == bool or isinstance(value, Truths):
             column = replace(column, scale="nominal", labels=("false", "true"))
-    if (infinite := np.flatnonzero(np.isinf(column.values))).size:
-        hint = "Guard it with `if ... then ... else ...`."
-        raise BadValue(f"This is infinite in {row_text(table, infinite[0])}.", hint)
     return column

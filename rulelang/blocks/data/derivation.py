@@ -138,7 +138,11 @@ class Derivation:
         """The table with the computed columns added. Nothing is set aside any more."""
         by_name = {each.name: each for each in table.readable}
         # If the table has computed them in the same way, it may have seen rows that `where` has since left out.
-        if all(name in by_name and table.formulas.get(name) == each.formula for name, each in self.formulas.items()):
+        stale: set[str] = set()
+        for name, (_, formula) in self.formulas.items():
+            if name not in by_name or table.formulas.get(name) != formula or columns_read(formula) & stale:
+                stale.add(name)
+        if not stale:
             return replace(table, columns=(*table.aside, *table.columns), aside=())
         for keyword, key, own in (("time", self.times, table.is_timed), ("group", self.groups, table.groups)):
             if key and key.name in by_name.keys() - self.raw.keys() and not own:
@@ -151,8 +155,9 @@ class Derivation:
         made = (
             replace(each.column, values=np.broadcast_to(np.asarray(row[name].value, float), len(table)))
             for name, each in self.formulas.items()
+            if name in stale
         )
-        kept = [each for each in (*table.aside, *table.columns) if each.name not in self.formulas]
+        kept = [each for each in (*table.aside, *table.columns) if each.name not in stale]
         return replace(table, columns=(*kept, *made), aside=())
 
     def features(self, ports: Sequence[Port], table: Table) -> list[NDArray[np.float64]]:

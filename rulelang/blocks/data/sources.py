@@ -124,10 +124,11 @@ def _join(call: tree.Call, scope: Scope) -> Table | None:
     origins = {
         names[name]: frozenset(names.get(x, x) for x in right.origins[name]) for name in names.keys() & right.origins
     }
-    left = replace(
-        left, aside=tuple(x for x in left.aside if x.name not in added), origins=origins | dict(left.origins)
-    )
-    return joined(left, Table(theirs, target, right.weights), rows, partners)
+    aside = tuple(each for each in left.aside if each.name not in added)
+    refits = left.refits_of({each.name: each.name for each in (*aside, *left.columns)})
+    left = replace(left, aside=aside, origins=origins | dict(left.origins), refits=refits)
+    refits = right.refits_of({old: new for old, new in names.items() if old not in keys})
+    return joined(left, Table(theirs, target, right.weights, refits=refits), rows, partners)
 
 
 def _keys(written: tree.Expression | None, left: Table, right: Table, titles: list[str]) -> list[str]:

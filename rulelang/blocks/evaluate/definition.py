@@ -20,7 +20,8 @@ from rulelang.stdlib.learning import Recipe
 from rulelang.stdlib.learning.evaluation import Baseline, TestScores, scored, try_out, unseen_labels, widened
 from rulelang.stdlib.learning.learner import has_target, with_seen_labels, with_target
 from rulelang.stdlib.learning.metrics import Trial
-from rulelang.stdlib.learning.splits import Folds, Holdout, Mask, Parting, WalkForward
+from rulelang.stdlib.learning.refitting import refitted
+from rulelang.stdlib.learning.splits import Fold, Folds, Holdout, Parting, WalkForward
 from rulelang.stdlib.progress import counting
 from rulelang.support.wording import counted
 
@@ -98,11 +99,18 @@ class _Run:
         """A model of None is the baseline."""
         definition, repeats, unseen, columns = self._definition, dict[int, list[Trial]](), 0, list[str]()
         table = (data_of(model) or definition.data).table
-        if isinstance(self._method, Parting) and not isinstance(model, LearnedDefinition):
+        if isinstance(self._method, Parting) and isinstance(model, Written):
             table = completed(model, table)
-        splits = self._splits(table, model)
-        for repeat, trial, training, test in counting("fold", splits, self._trials):
-            rows = table if training is None else table.take(training)
+        for repeat, trial, fold in counting("fold", self._folds(table), self._trials):
+            whole = refitted(table, fold.training) if fold and data_of(model) else table
+            if isinstance(model, TunedCopy):
+                copy = self._tuning(model.tuning, fold, trial).value(model.tuning).member(model.name)
+                whole = copy.derivation.completed(whole) if fold and copy.derivation else whole
+            if fold:
+                rows, test = whole.take(fold.training), whole.take(fold.test)
+            else:
+                assert isinstance(self._method, Data)
+                rows, test = table, completed(model, self._method.table)
             if isinstance(model, ChoosingDefinition):
                 best = model.choose(rows, self._evaluator).best
                 self.chosen.setdefault(name, []).append(model.words(best))
@@ -110,7 +118,7 @@ class _Run:
             elif isinstance(model, LearnedDefinition):
                 fitted = model.fit(rows, self._evaluator, trial)
             elif isinstance(model, TunedCopy):
-                fitted = fitted_of(self._tuning(model.tuning, training, trial).value(model.tuning).member(model.name))
+                fitted = fitted_of(copy)
             elif model:
                 fitted = model.fitted
             else:
@@ -132,20 +140,21 @@ class _Run:
             return TestRows(table, [[known]])
         return TestRows(table, [[known[fold.test] for fold in folds] for folds in method.repeats()])
 
-    def _splits(self, table: Table, model: Model | None) -> Iterator[tuple[int, int, Mask | None, Table]]:
-        """The numbers of the repeat and of the trial, the rows to learn from unless they are all, and the test rows."""
+    def _folds(self, table: Table) -> Iterator[tuple[int, int, Fold | None]]:
+        """The numbers of the repeat and of the trial, and the fold unless another table has the test rows."""
         method = self._method
         if isinstance(method, Data):
-            yield 0, 0, None, completed(model, method.table)
+            yield 0, 0, None
             return
         for repeat, folds in enumerate(method.repeats()):
             for trial, fold in enumerate(widened(table, folds), 1 + repeat * method.method.count):
-                yield repeat, trial, fold.training, table.take(fold.test)
+                yield repeat, trial, fold
 
-    def _tuning(self, tuning: Symbol, training: Mask | None, trial: int) -> Evaluator:
-        if training is None or not (sources := self._definition.sources[tuning]):
+    def _tuning(self, tuning: Symbol, fold: Fold | None, trial: int) -> Evaluator:
+        if fold is None or not (sources := self._definition.sources[tuning]):
             return self._evaluator
-        return self._tuned.setdefault((tuning, trial), FoldModel(self._evaluator, sources, training, trial))
+        model = FoldModel(self._evaluator, sources, fold.training, trial, self._definition.target.name)
+        return self._tuned.setdefault((tuning, trial), model)
 
 
 def _as_learned(model: Model, rows: Table) -> tuple[Column, ...]:

@@ -17,6 +17,7 @@ from rulelang.ir.values import Function
 from rulelang.runtime.interpreter.evaluator import Interpreter
 from rulelang.stdlib.data.table import Table
 from rulelang.stdlib.learning.learner import matched
+from rulelang.stdlib.learning.refitting import refitted
 from rulelang.stdlib.learning.splits import Mask
 
 
@@ -71,18 +72,20 @@ def _reach(root: Symbol) -> list[Symbol]:
 
 
 class FoldModel(Interpreter):
-    def __init__(self, original: Evaluator, parted: set[Symbol], training: Mask, trial: int) -> None:
+    def __init__(self, original: Evaluator, parted: set[Symbol], training: Mask, trial: int, target: str) -> None:
         # A worker would make the model again with all its rows, and a checkpoint is of the search on those.
         super().__init__(replace(original.options, jobs=1, executor=None, checkpoint=None), original.sources)
         self.readings = original.readings
         self._original, self._parted, self._training, self._trial = original, parted, training, trial
+        self._target = target
 
     def _computed(self, symbol: Symbol) -> Any:
         definition = symbol.definition
         if not self._parted.intersection(_reach(symbol)):
             return self._original.value(symbol)
         if isinstance(definition, DataDefinition):
-            return DataBlock(symbol.name, definition.value.table.take(self._training))
+            table = refitted(definition.value.table, self._training, [self._target])
+            return DataBlock(symbol.name, table.take(self._training))
         if not isinstance(definition, LearnedDefinition):
             return super()._computed(symbol)
         rows = self._training if definition.data.symbol in self._parted else slice(None)

@@ -59,7 +59,7 @@ class ChoosingDefinition(LearnedDefinition):
         return self.with_choice(self.candidates[choice.best].evaluate(evaluator), choice, evaluator)
 
     def in_fold(self, rows: Mask | slice, evaluator: Evaluator, trial: int) -> PredictorBlock:
-        choice = self.choose(self.data.table.take(rows), evaluator)
+        choice = self.choose(self.on_rows(rows).data.table, evaluator)
         return self.with_choice(self.candidates[choice.best].in_fold(rows, evaluator, trial), choice, evaluator)
 
     def pack(self, value: PredictorBlock) -> Any:

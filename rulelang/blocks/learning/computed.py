@@ -16,6 +16,7 @@ from rulelang.check.settings import Setting, choice, read_settings
 from rulelang.ir.blocks import Deriving
 from rulelang.ir.types import BadValue
 from rulelang.stdlib.data.table import Column, Table
+from rulelang.stdlib.learning.refitting import refitted
 from rulelang.stdlib.learning.steps import heading
 from rulelang.stdlib.limits import MOST_STATES
 from rulelang.support.source import Span
@@ -28,17 +29,32 @@ from rulelang.syntax.words import write_name
 _TIME_SCALE = Setting("scale", choice({"date": True, "interval": False}), False, "Whether the times are dates.")
 
 
-def learned_derivation(data: Data, scope: Scope) -> Derivation | None:
+def _kept_formulas(table: Table) -> Derivation | None:
     """A block that reads free text is never traced, so its computed columns stay inputs."""
-    table = data.table
-    if any(each.scale == "text" for each in table.features):
-        return None
-    found = Derivation.of((each.name for each in table.features), table)
+    has_text = any(each.scale == "text" for each in table.features)
+    return None if has_text else Derivation.of((each.name for each in table.features), table)
+
+
+def learned_derivation(data: Data, scope: Scope) -> Derivation | None:
+    found = _kept_formulas(data.table)
     if found and found.state_size > MOST_STATES:
         message = f"The windows of `{data.symbol.name}` would need over {MOST_STATES:,} numbers of state."
         scope.warn(data.span, message, "So its computed columns stay inputs, which you must give for new rows.")
         return None
     return found
+
+
+def with_own_statistics(data: Data, scope: Scope) -> Data:
+    """Rows that `where` or a join left out may be the test rows, so a block's formulas take no statistic from them.
+
+    A column whose formula the block can't keep must stay as it is, since its users will give it.
+    """
+    table = data.table
+    if table.refits and (found := _kept_formulas(table)) and found.state_size <= MOST_STATES:
+        with scope.reporting(data.span):
+            fixed = {each.name for each in table.readable} - found.formulas.keys()
+            return replace(data, table=refitted(table, slice(None), fixed))
+    return data
 
 
 def verify_no_leak(data: Data, scope: Scope) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,7 @@ from rulelang.stdlib.graph import Fault, Number, is_finite, is_nan, negation, re
 from rulelang.stdlib.learning import Fitted, LearningError, Predictor, Recipe
 from rulelang.stdlib.learning.baseline import verify_beats_baseline
 from rulelang.stdlib.learning.learner import most_likely
+from rulelang.stdlib.learning.refitting import refitted
 from rulelang.stdlib.learning.splits import Mask
 from rulelang.support.source import Span
 from rulelang.syntax import tree
@@ -237,7 +238,16 @@ class LearnedDefinition(Definition, Rewriting):
 
     def in_fold(self, rows: Mask | slice, evaluator: Evaluator, trial: int) -> PredictorBlock:
         """The block as it would be if its data had only these rows."""
-        return self.unpack(self.fit(self.data.table.take(rows), evaluator, trial), evaluator)
+        own = self.on_rows(rows)
+        return own.unpack(own.fit(own.data.table, evaluator, trial), evaluator)
+
+    def on_rows(self, rows: Mask | slice) -> Self:
+        """With only these rows, which also give the statistics in its computed columns."""
+        if isinstance(rows, slice):
+            return self
+        table = refitted(self.data.table, rows).take(rows)
+        derivation = self.derivation and Derivation.of((each.name for each in table.features), table)
+        return replace(self, data=replace(self.data, table=table), derivation=derivation)
 
     def verified(self, fitted: Fitted) -> Fitted:
         """Only the model that is handed back must beat the baseline. A fold's is judged by its score."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from rulelang.blocks.data.derivation import Derivation
 from rulelang.blocks.data.order import row_text
-from rulelang.blocks.learning.computed import learned_derivation, verify_no_leak
+from rulelang.blocks.learning.computed import learned_derivation, verify_no_leak, with_own_statistics
 from rulelang.blocks.learning.cross_validation import Revisions
 from rulelang.blocks.learning.definition import CROSS_VALIDATE, Family, LearnedDefinition, ports_of, predictor_type
 from rulelang.blocks.learning.preparation import check_steps
@@ -101,7 +101,7 @@ def check_training(
     data = settings[LEARN]
     if data is None or not _has_fit_target(data, scope):
         return None
-    written = settings[WEIGHT]
+    data, written = with_own_statistics(data, scope), settings[WEIGHT]
     data, weigh = check_weight(written, data, scope) if written else (data, None)
     steps, prepared = check_steps(settings[PREPARE], data.table, scope)
     kept = set() if passes_text else {each.name for each in prepared.columns}

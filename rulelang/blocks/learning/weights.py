@@ -13,6 +13,7 @@ from rulelang.check.settings import word_of
 from rulelang.ir import expressions as ir
 from rulelang.ir.declarations import Evaluator
 from rulelang.ir.types import BadValue
+from rulelang.runtime.interpreter.gaps import GapInterpreter
 from rulelang.stdlib.data.table import Table
 from rulelang.stdlib.learning.learner import Weighing, has_target
 from rulelang.support.wording import number_text
@@ -35,7 +36,8 @@ class _Formula:
     evaluator: Evaluator
 
     def __call__(self, table: Table) -> NDArray[np.float64]:
-        column = column_of("weight", self.formula, {each.name: each for each in table.readable}, table, self.evaluator)
+        columns = {each.name: each for each in table.readable}
+        column = column_of("weight", self.formula, columns, table, GapInterpreter(self.evaluator))
         if column.labels not in (None, ("false", "true")):
             raise BadValue("A weight is a number, but this gives labels.")
         weights = np.where(has_target(table), column.values, 0.0)
