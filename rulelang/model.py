@@ -66,7 +66,9 @@ class Model(Sealed, Displayed):
         self.warnings: list[Diagnostic] = self._checker.diagnostics
         self._blocks: dict[CallableBlock, Block] = {}
         self._lock = RLock()
-        self._inputs = [each.absolute() for each in self.files]  # The current folder may change.
+        # The current folder may change before the model is saved.
+        self._start = Path() if all(each.is_absolute() for each in self.files) else Path.cwd()
+        self._inputs = [self._start / each for each in self.files]
         if checkpoint := self.interpreter.options.checkpoint:
             verify_not_read(checkpoint, self._inputs)
             if not os.path.exists(checkpoint):  # A finished one is only read.
@@ -159,7 +161,7 @@ class Model(Sealed, Displayed):
 
         inputs = [*self._inputs, *filter(None, [self.interpreter.options.checkpoint])]
         with self._lock, working("saving"):
-            left_out = save(self._checker, _path(path, "save"), inputs)
+            left_out = save(self._checker, path_of(path, "save"), inputs, self._start)
         for warning in left_out:
             warn(warning)
 
@@ -207,7 +209,7 @@ class Choices(TypedDict, total=False):
 
 def load(path: str | os.PathLike[str], **choices: Unpack[Choices]) -> Model:
     """Read and check a model."""
-    return Model(read_model(_path(path, "load")), _options(choices), _overrides(choices))
+    return Model(read_model(path_of(path, "load")), _options(choices), _overrides(choices))
 
 
 def loads(text: str, **choices: Unpack[Choices]) -> Model:
@@ -223,7 +225,7 @@ def _dotted(written: tree.Expression) -> str:
     return written.text if isinstance(written, tree.Name) else written.span.text
 
 
-def _path(value: object, taker: str) -> Path:
+def path_of(value: object, taker: str) -> Path:
     if not isinstance(value, str | os.PathLike) or "\0" in str(value):
         raise Error(f"`{taker}` takes the path of a file, not {value!r:.60}.")
     return Path(value)
@@ -249,7 +251,7 @@ def _options(choices: Choices) -> Options:
     if executor is not None and (jobs > 1 or not hasattr(executor, "submit")):
         raise Error("`executor` must be a `concurrent.futures` executor, and takes the place of `jobs`.")
     functions = _by_name(choices.get("functions"), "functions", "functions")
-    saved = None if checkpoint is None else _path(checkpoint, "checkpoint").absolute()
+    saved = None if checkpoint is None else path_of(checkpoint, "checkpoint").absolute()
     tables = _by_name(choices.get("data"), "data", "tables")
     return Options(seed, engine, functions, int(jobs), executor, saved, tables)
 

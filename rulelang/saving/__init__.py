@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulelang.check.checker import Checker
-from rulelang.errors import Error, ModelError
+from rulelang.errors import Error, ModelError, error_at
 from rulelang.ir.declarations import Expect, Options
 from rulelang.ir.edits import KEY_PREFIX, Arrays
 from rulelang.ir.types import BadValue
 from rulelang.runtime.interpreter.expectations import judge
 from rulelang.runtime.interpreter.stored import opened, reading_key
-from rulelang.saving.draft import Draft, is_inside
+from rulelang.saving.draft import DATA_HINT, Draft, is_inside
 from rulelang.sources import Checked
 from rulelang.stdlib.limits import LARGEST_SOURCE
 from rulelang.support.files import replacing, source_of, verify_not_read, verify_writable, write_text
@@ -51,11 +51,14 @@ def _is_foreign(path: Path) -> bool:
         return True
 
 
-def save(checker: Checker, path: Path, inputs: list[Path]) -> list[Diagnostic]:
-    """Gives warnings of whatever the saved model lacks."""
+def save(checker: Checker, path: Path, inputs: list[Path], start: Path) -> list[Diagnostic]:
+    """Gives warnings of whatever the saved model lacks. `start` was the current folder when the model was read."""
     verify_destination(path, inputs)
     arrays = Arrays(arrays_path(path).name)
-    draft = Draft(checker, path.parent, arrays)
+    draft = Draft(checker, path.parent, arrays, start=start)
+    for each in filter(draft.is_given, draft.kept):
+        message = f"Nothing was saved, because the saved model would read `{each.name}` without the table from `data=`."
+        raise error_at(each.span, message, DATA_HINT)
     saved = _loaded(draft, path, arrays, checker.evaluator.options)
     broken = _broken_expects(draft, saved)
     for command in broken:

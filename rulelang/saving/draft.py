@@ -1,6 +1,7 @@
 """The text of a saved model: the author's own, with what jobs found written in and the jobs left out."""
 
 import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,15 +22,19 @@ from rulelang.syntax import tree
 from rulelang.syntax.printer import print_declaration, print_expression, print_model
 from rulelang.syntax.words import write_name
 
+DATA_HINT = "Put the columns that are needed in constants, and read those."
+
 
 class Draft:
-    """`folder` is where the text is to be, so where its paths start.
+    """`folder` is where the text is to be, so where its paths start. The model's own paths start from `start`.
 
     With `only`, the text has no other declarations, no commands, and no `use`.
     """
 
-    def __init__(self, checker: Checker, folder: Path, arrays: Arrays, only: set[Symbol] | None = None) -> None:
-        self._checker, self._folder, self._arrays = checker, folder, arrays
+    def __init__(
+        self, checker: Checker, folder: Path, arrays: Arrays, only: set[Symbol] | None = None, start: Path = Path()
+    ) -> None:
+        self._checker, self._folder, self._arrays, self._start = checker, folder, arrays, start
         self._main = checker.modules[0]
         self._symbols = [symbol for module in checker.modules for symbol in module.symbols.values()]
         self._references = dict(checker.references)
@@ -61,14 +66,24 @@ class Draft:
 
     def narrow(self, symbol: Symbol) -> set[Symbol]:
         """Leave out all that this one does not need, and give the rest. That is nothing if it was left out itself."""
-        needed = self._needs(symbol) if symbol in self._kept else set()
-        self._edits |= {each.declaration.span: "" for each in self._kept - needed}
+        needed = self._needs(symbol) if symbol in self.kept else set()
+        self._edits |= {each.declaration.span: "" for each in self.kept - needed}
         return needed
 
     @property
     def commands(self) -> list[tree.Command]:
         """The `show`s and `expect`s that the text has."""
         return [each for each in _commands(self._main) if each.span not in self._edits]
+
+    def is_given(self, symbol: Symbol) -> bool:
+        """Whether it is a data block whose table came from Python."""
+        return symbol.keyword == "data" and symbol.name in self._checker.evaluator.options.data
+
+    def is_outside(self, symbol: Symbol) -> bool:
+        """Whether it is a data block whose rows are not those in its text."""
+        statements = symbol.declaration.body.statements if symbol.declaration.body else ()
+        has_rows = any(isinstance(each, tree.Section) for each in statements)
+        return self.is_given(symbol) or (_is_data(symbol) and not has_rows)
 
     def is_retuned(self, command: tree.Command) -> bool:
         """Whether it reads something that gives other answers once it is saved."""
@@ -80,7 +95,7 @@ class Draft:
     @property
     def left_out(self) -> list[tree.Declaration | tree.Command]:
         """Of the author's own statements, but for the jobs and data that saving is meant to do away with."""
-        gone = [each for each in self._symbols if each not in self._kept and not (_is_data(each) or _is_one_off(each))]
+        gone = [each for each in self._symbols if each not in self.kept and not (_is_data(each) or _is_one_off(each))]
         commands = [each for each in _commands(self._main) if each.span in self._edits]
         return [*(each.declaration for each in gone), *commands]
 
@@ -137,12 +152,7 @@ class Draft:
 
     def _needs(self, symbol: Symbol) -> set[Symbol]:
         """The symbol itself, and all that its saved form uses."""
-        needed, pending = set(), [symbol]
-        while pending:
-            if (each := pending.pop()) not in needed:
-                needed.add(each)
-                pending += self._rewritten.get(each, each.uses)
-        return needed
+        return reached([symbol], lambda each: self._rewritten.get(each, each.uses))
 
     def _write_results(self) -> None:
         """Writes in the jobs' results that blocks read, directly or through constants and functions."""
@@ -153,20 +163,44 @@ class Draft:
 
         results = Results(self._checker, self._arrays, self._names, finished, is_saved_as)
         pending = [each for each in self._symbols if each.keyword in KINDS and not _is_data(each)]
-        seen = set(finished)
+        seen, as_written, copied = set(finished), dict[Symbol, set[Symbol]](), dict[Symbol, set[Symbol]]()
         while pending:
             if (symbol := pending.pop()) in seen:
                 continue
             seen.add(symbol)
             uses = self._rewritten.get(symbol, symbol.uses)
+            as_written[symbol] = uses - finished
             with placing(symbol.span):
                 readings = results.read_by(symbol) if uses & finished else None
             if readings:
                 self._edits = readings.edits | self._edits
                 self._references |= readings.references
                 self._results |= readings.declarations
-                self._rewritten[symbol] = uses = (uses - finished) | {*readings.references.values()}
+                copied[symbol] = set(readings.references.values())
+                self._rewritten[symbol] = uses = as_written[symbol] | copied[symbol]
             pending += uses
+        if any(copied.values()):
+            self._keep_copies_apart(as_written, copied)
+
+    def _keep_copies_apart(
+        self, as_written: Mapping[Symbol, set[Symbol]], copied: Mapping[Symbol, set[Symbol]]
+    ) -> None:
+        """Saved, a block and its tuned copy are one. So whatever reads both still needs the tuning, and is left out."""
+        mixed = {}
+        for symbol in as_written:
+            plain = reached([symbol], lambda each: as_written.get(each, ()))
+            tuned = {used for each in plain for copy in copied.get(each, ()) for used in self._needs(copy)}
+            if block := next((each for each in self._altered if each in plain and each in tuned), None):
+                mixed[symbol] = block
+        for symbol, block in mixed.items():
+            tuning = self._altered[block]
+            self._rewritten[symbol] = {*as_written[symbol], *copied.get(symbol, ()), tuning}
+            if mixed.keys().isdisjoint(as_written[symbol]):
+                message = (
+                    f"`{symbol.name}` is left out: it uses `{block.name}` both as it is written and as "
+                    f"`{tuning.name}` tunes it, and a saved model has only the tuned one."
+                )
+                self.warnings.append(Diagnostic(symbol.span, message, severity="warning"))
 
     def _leave_out(self) -> None:
         """Finished jobs, what still depends on them, and data that nothing else needs."""
@@ -178,10 +212,10 @@ class Draft:
         kept: set[Symbol] = set()
         for symbol in self._symbols:
             needs = self._needs(symbol)
-            is_spent = _is_data(symbol) and any(each in consumed or _has_source(each) for each in needs)
+            is_spent = _is_data(symbol) and any(each in consumed or self.is_outside(each) for each in needs)
             if not (is_spent or needs & finished):
                 kept |= needs
-        self._kept = kept
+        self.kept = kept
         self._edits |= {each.declaration.span: "" for each in self._symbols if each not in kept}
         for (job, _), declaration in sorted(self._results.items(), key=lambda each: each[0][1]):
             self._edits[job.declaration.span] = f"{self._edits[job.declaration.span]}\n{declaration}".lstrip()
@@ -220,7 +254,7 @@ class Draft:
         for span, symbol in [*self._references.items(), *((each.span, each) for each in moved)]:
             if symbol in moved:
                 self._edits.setdefault(span, write_name(names[symbol]))
-        for symbol in self._kept:
+        for symbol in self.kept:
             if self._checker.library.builtin(names[symbol]) is not None:
                 self._verify_hides_nothing(symbol, names[symbol])
 
@@ -244,7 +278,7 @@ class Draft:
 
     def _move_paths(self) -> None:
         for module in (self._main, *self._inlined):
-            self._edits = moved_paths(module, self._checker.files, self._folder) | self._edits
+            self._edits = moved_paths(module, self._checker.files, self._folder, self._start) | self._edits
 
     def _text(self, module: Module, written: set[Module]) -> str:
         written.add(module)
@@ -292,10 +326,14 @@ def _is_repeatable(symbol: Symbol) -> bool:
     return symbol.definition is not None and symbol.definition.is_repeatable
 
 
-def _has_source(symbol: Symbol) -> bool:
-    """Whether it is a data block that has more than its own rows."""
-    body = symbol.declaration.body
-    return _is_data(symbol) and not any(isinstance(each, tree.Section) for each in (body.statements if body else ()))
+def reached(symbols: Iterable[Symbol], uses: Callable[[Symbol], Iterable[Symbol]]) -> set[Symbol]:
+    """These, and all that they use."""
+    found, pending = set(), list(symbols)
+    while pending:
+        if (each := pending.pop()) not in found:
+            found.add(each)
+            pending += uses(each)
+    return found
 
 
 def is_inside(inner: Span, outer: Span) -> bool:

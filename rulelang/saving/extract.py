@@ -18,10 +18,9 @@ from rulelang.ir.edits import KEY_PREFIX, Arrays, Rewriting
 from rulelang.runtime.calls import Block
 from rulelang.runtime.interpreter.stored import reading_key
 from rulelang.saving import arrays_path, verify_destination, write_saved
-from rulelang.saving.draft import Draft, alterations
+from rulelang.saving.draft import DATA_HINT, Draft, alterations, reached
 from rulelang.sources import Checked
 from rulelang.support.source import Source
-from rulelang.syntax import tree
 from rulelang.syntax.words import write_text
 
 ARRAYS_FILE = "block.npz"  # The text names it, but no such file is read.
@@ -72,8 +71,8 @@ def unpickled(fields: dict[str, Any]) -> Block:
 def extract(checked: Checked, symbol: Symbol, tuning: Symbol | None, members: tuple[str, ...]) -> Extract:
     """The source of a block, or of its copy in a tuning. Only the jobs that it needs are run."""
     main, options = checked.module, checked.interpreter.options
-    needed = _reached([symbol, *filter(None, [tuning])], _stands_alone)
-    as_written = _reached([symbol], lambda each: bool(each.definition and each.definition.is_settled))
+    needed = reached([symbol, *filter(None, [tuning])], lambda each: () if _stands_alone(each) else each.uses)
+    as_written = reached([symbol], lambda each: () if each.definition and each.definition.is_settled else each.uses)
     refusal = f"`{symbol.name}` can't be pickled"
     if tuning and tuning not in main.symbols.values():
         raise Error(f"{refusal}: `{tuning.name}` tunes it in a file that is used. Load that file itself.")
@@ -86,11 +85,8 @@ def extract(checked: Checked, symbol: Symbol, tuning: Symbol | None, members: tu
     if not (kept := draft.narrow(symbol)):
         raise Error(f"{refusal}: it reads something of a finished job that source can't say.")
     text = draft.text().lstrip()
-    for each in kept:
-        has_rows = any(isinstance(part, tree.Section) for part in getattr(each.declaration.body, "statements", ()))
-        if each.definition and each.definition.is_data and (each.name in options.data or not has_rows):
-            hint = "Put the columns that it needs in constants, and let it read those."
-            raise Error(f"{refusal}: it reads the data block `{each.name}`, which is no part of its source. {hint}")
+    for each in filter(draft.is_outside, kept):
+        raise Error(f"{refusal}: it reads the data block `{each.name}`, which is no part of its source. {DATA_HINT}")
     readings = {
         call: value
         for call, value in checked.interpreter.readings.items()
@@ -112,12 +108,3 @@ def _stands_alone(symbol: Symbol) -> bool:
     if isinstance(definition, Rewriting) and symbol.is_job:
         return not definition.alters and not definition.is_repeatable and definition.remaining_uses(symbol) is None
     return symbol.keyword in KINDS and bool(definition and definition.is_job and not definition.is_repeatable)
-
-
-def _reached(symbols: list[Symbol], is_end: Callable[[Symbol], bool]) -> set[Symbol]:
-    found, pending = set(), list(symbols)
-    while pending:
-        if (each := pending.pop()) not in found:
-            found.add(each)
-            pending += () if is_end(each) else each.uses
-    return found

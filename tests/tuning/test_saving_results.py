@@ -128,3 +128,29 @@ def test_the_command_line_calls_a_tuned_copy(tmp_path):
     (tmp_path / "main.model").write_text(PIPE)
     done = CliRunner().invoke(app, ["run", str(tmp_path / "main.model"), "--block", "fitted.pipe", "flow=4", "--json"])
     assert json.loads(done.stdout)["loss"] == pytest.approx(16, abs=0.5)
+
+
+@pytest.mark.parametrize("formula", ["fitted.pipe(x) - pipe(x)", "after(x) - before(x)"])
+def test_a_block_that_sets_a_tuned_copy_against_its_original_is_left_out(tmp_path, formula):
+    halves = "def before(x) = pipe(x)\ndef after(x) = fitted.pipe(x)\n"
+    _, again, warnings = saved(tmp_path, f"{PIPE}{halves}system gain {{ input x; output y = {formula} }}")
+    assert "gain" not in list(again) and "`gain` is left out: it uses `pipe` both as" in warnings
+
+
+def test_a_table_from_python_does_not_give_way_to_the_file_that_it_replaced(tmp_path):
+    (tmp_path / "d.csv").write_text("a\n1\n3\n")
+    text, data = 'data d { from: "d.csv" }\nconst m = mean(d.a)\n', {"d": {"a": [10, 30]}}
+    assert saved(tmp_path, text + "system s { input x; output y = x + m }", data=data)[1]["s"](0) == 20
+    with pytest.raises(rulelang.Error, match="without the table from `data=`"):
+        saved(tmp_path, text + "system s { input x; output y = x + mean(d.a) }", data=data)
+
+
+def test_paths_lead_to_the_same_files_after_the_current_folder_changes(tmp_path, monkeypatch):
+    (tmp_path / "other").mkdir()
+    (tmp_path / "k.model").write_text("const k = 2")
+    (tmp_path / "other/k.model").write_text("const k = 5")
+    monkeypatch.chdir(tmp_path)
+    model = rulelang.loads('use "k.model"')
+    monkeypatch.chdir("other")
+    model.save("saved.model")
+    assert rulelang.load("saved.model")["k"] == 2

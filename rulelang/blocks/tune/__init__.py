@@ -39,6 +39,8 @@ A tuning has the members of an `evolve` block. Any name in the file gives its tu
 - `--save` leaves out the `tune` block, and with a warning any `expect` that no longer holds. A
   tuned `partition` becomes its terms, and a tuned block from a `use`d file is written in.
 - Two `tune` blocks that adjust the same block can't both be saved.
+- A saved model has only the tuned blocks. One that uses both `pump` and `tuned.pump` is left out,
+  with a warning.
 """
 
 from rulelang.blocks.tune.check import SETTINGS, check_tune
