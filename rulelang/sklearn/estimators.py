@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from rulelang.blocks.learning import LearnedDefinition
 from rulelang.errors import Error
 from rulelang.formats.tables.request import TableRequest, spelled
-from rulelang.model import loads
+from rulelang.model import loads, path_of
 from rulelang.runtime.calls import Block
 from rulelang.sklearn.rows import as_sample, cells_of, column_of, labels_of, weights_of
 from rulelang.sklearn.source import BLOCK, DATA, data_source, learner_source
@@ -114,17 +113,19 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `source_` as a `.model` file, with any big arrays in an `.npz` beside it."""
         check_is_fitted(self)
-        self._learned.block.origin().save(Path(path))
+        self._learned.block.origin().save(path_of(path, "save"))
 
     def _columns(self, X: Any, reset: bool) -> list[Any]:
         """Arrays of numbers, or the Series of a DataFrame that holds more than numbers."""
+        # As objects, the numbers of a list stay numbers beside its text.
+        cells = np.array(X, object) if isinstance(X, list | tuple) else X
         if (
-            isinstance(X, np.ndarray)
-            and X.ndim == 2
-            and X.dtype.kind in "OU"
-            and any(isinstance(x, str) for x in X.flat)
+            isinstance(cells, np.ndarray)
+            and cells.ndim == 2
+            and cells.dtype.kind in "OU"
+            and any(isinstance(x, str) for x in cells.flat)
         ):
-            X = pandas.DataFrame(X)
+            X = pandas.DataFrame(cells)
         if isinstance(X, pandas.DataFrame) and len(X) and any(each.kind not in "iuf" for each in X.dtypes):
             validate_data(self, X, reset=reset, skip_check_array=True)
             return [X.iloc[:, place].infer_objects() for place in range(X.shape[1])]
@@ -150,7 +151,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
                 name += "_"
             weights = weights_of(sample_weight, len(target.values))
             table = Table((*map(column_of, names, given), replace(target, name=name)), name, weights)
-            text = "\n".join([data_source(table, self.columns or {}), *learner_source(self)])
+            text = "\n".join([data_source(table, {} if self.columns is None else self.columns), *learner_source(self)])
             model = loads(text, data={DATA: table}, seed=seed)
             definition = model.symbol(BLOCK).definition
             if not isinstance(definition, LearnedDefinition):

@@ -20,6 +20,7 @@ DATA, BLOCK = "training_rows", "model"
 class Learner(Protocol):
     learner: str
     statements: str
+    columns: Mapping[str, str] | None
 
     @property
     def settings(self) -> Mapping[str, Any]: ...
@@ -27,6 +28,8 @@ class Learner(Protocol):
 
 def data_source(table: Table, columns: Mapping[str, str]) -> str:
     """The checker asks whether whole numbers are IDs or classes. Here the caller has chosen, so they are declared."""
+    if not (isinstance(columns, Mapping) and all(isinstance(x, str) for pair in columns.items() for x in pair)):
+        raise Error(f'`columns` takes settings by name, as in {{"pump": "scale: nominal"}}, not {columns!r:.60}.')
     declared = {
         each.name: f"scale: {each.scale}"
         for each in table.columns
@@ -54,12 +57,16 @@ def learner_source(estimator: Learner, name: str = BLOCK) -> Iterator[str]:
         values = list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
         for place, each in enumerate(values):
             if isinstance(each, Learner):
+                if each.columns:
+                    raise Error(f"Give `columns` to the `{estimator.learner}`, since its members share one table.")
                 values[place] = f"{name}_{setting}{place + 1}"
                 members += learner_source(each, values[place])
         if values:
             lines.append(f"{write_name(setting)}: {', '.join(_written(setting, each) for each in values)}")
     yield from members
-    yield "\n".join([f"{estimator.learner} {name} {{", *(f"  {each}" for each in (*lines, estimator.statements)), "}"])
+    yield "\n".join(
+        [f"{estimator.learner} {name} {{", *(f"  {each}" for each in (*lines, estimator.statements or "")), "}"]
+    )
 
 
 def _written(setting: str, value: object) -> str:

@@ -65,6 +65,7 @@ def test_an_ensemble_with_a_fuzzy_member_can_be_pickled():
 def test_an_array_may_mix_text_and_numbers():
     x = np.array([["a", 0.5], ["b", 0.5], ["a", 0.25], ["b", 0.25]] * 3, object)
     assert Classifier().fit(x, [0, 1] * 6).predict(x[1:3]).tolist() == [1, 0]
+    assert Classifier().fit(x.tolist(), [0, 0, 1, 1] * 3).predict([["a", 0.55], ["a", 0.2]]).tolist() == [0, 1]
 
 
 def test_a_column_can_allow_unseen_labels():
@@ -103,6 +104,8 @@ def test_a_recurrent_network_gets_the_rows_in_their_order():
         (Classifier("trees"), "Did you mean `tree`"),
         (Classifier(max_dept=2), "Did you mean `max_depth`"),
         (Classifier(max_depth={"a": 1}), "`max_depth` takes a number"),
+        (Classifier(columns=["x0"]), "`columns` takes settings by name"),
+        (Classifier("bag", of=Classifier(columns={"x0": "scale: nominal"})), "Give `columns` to the `bag`"),
         (Classifier("kmeans", k=3), "does not predict the target"),
     ],
 )
