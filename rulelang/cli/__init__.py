@@ -16,7 +16,8 @@
 - A file is replaced only when the new one is complete, so a crash or a full disk leaves the old one. It keeps its
   permissions and its symbolic link. A killed run may leave a hidden `.part` file, which the next write removes.
 - If standard output is full or closed, the status is 1, but `--save` and `--out` are still written.
-- `new` never replaces a file.
+- `new` never replaces a file, and `convert` replaces only a `.h` file that rulelang wrote.
+- `run --out` refuses a name that promises another format, such as `.model` or `.xlsx`.
 - `convert` to another `.model` copies the whole file, and adjusts its paths to the new folder.
 - `fmt` skips hidden folders, read-only files and files with a syntax error. It keeps a file's encoding, and gives every
   line the ending that the first one has. It writes the new text only if that reads back as the same model with the same

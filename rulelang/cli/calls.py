@@ -7,11 +7,7 @@ from typing import Any
 import typer
 
 from rulelang.cli.clamps import Clamps
-from rulelang.cli.common import (
-    call_arguments,
-    chosen_block,
-    tell,
-)
+from rulelang.cli.common import call_arguments, chosen_block, tell
 from rulelang.errors import UnknownName
 from rulelang.ir.blocks import Port, grouped
 from rulelang.ir.display import display
@@ -19,6 +15,7 @@ from rulelang.ir.explanations import Explanation
 from rulelang.model import Model
 from rulelang.report.values import to_json
 from rulelang.runtime.calls import Block
+from rulelang.runtime.calls.conversion import coded
 from rulelang.support.source import NOWHERE, printable
 from rulelang.support.wording import counted
 
@@ -50,8 +47,9 @@ def _arguments(ports: Sequence[Port], given: dict[str, str]) -> dict[str, Any]:
 def print_call(block: Block, given: dict[str, str], as_json: bool) -> None:
     arguments, clamps = _arguments(block.input_ports, given), Clamps(block)
     result = Block(block.value, is_occasional=True)(**arguments)
-    for name, value in arguments.items():
-        clamps.note(name, [value], lambda _: NOWHERE)
+    for port in block.input_ports:
+        if port.name in arguments:
+            clamps.note(port.name, coded(port, [arguments[port.name]]), lambda _: NOWHERE)
     tell(*clamps.warnings())
     outputs = dict(zip(grouped(block.output_ports), result if isinstance(result, tuple) else [result], strict=True))
     print(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rulelang.ir.display import date_text
 from rulelang.runtime.calls import Block
 from rulelang.support.source import Diagnostic, Span
 from rulelang.support.wording import counted, number_text
@@ -14,6 +15,7 @@ class Clamps:
     def __init__(self, block: Block) -> None:
         domains = {port.name: block.value.domain(port) for port in block.input_ports if port.labels is None}
         self.ranges = {name: each.range for name, each in domains.items() if each.range and each.outside == "clamp"}
+        self.texts = {port.name: date_text if port.is_date else number_text for port in block.input_ports}
         self.counts = dict.fromkeys(self.ranges, 0)
         self.furthest: dict[str, tuple[float, float, Span | str]] = {}  # the distance, the value and its place
 
@@ -27,9 +29,9 @@ class Clamps:
 
     def warnings(self) -> Iterator[Diagnostic]:
         for name, (_, value, place) in self.furthest.items():
-            count, span = self.counts[name], "..".join(map(number_text, self.ranges[name]))
+            count, span = self.counts[name], "..".join(map(self.texts[name], self.ranges[name]))
             message = (
                 f"{counted(count, 'value')} of `{name}` {'was' if count == 1 else 'were'} clamped to {span}. "
-                f"{'It' if count == 1 else 'The furthest'} was {number_text(value)}."
+                f"{'It' if count == 1 else 'The furthest'} was {self.texts[name](value)}."
             )
             yield Diagnostic(place, message, severity="warning")

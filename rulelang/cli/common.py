@@ -1,6 +1,7 @@
 """What the commands share: their options, how they end, and how they open a model and find a block."""
 
 import io
+import math
 import os
 import re
 import runpy
@@ -9,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
+from traceback import extract_tb
 from typing import TYPE_CHECKING, Annotated, Any, ParamSpec, TextIO
 
 import typer
@@ -228,8 +230,11 @@ def call_arguments(ports: Sequence[Port], given: dict[str, str]) -> dict[str, An
         return {name: table[name].values.item() for name in names}
     given = {_input_name(name, ports, given): text for name, text in given.items()}
     numeric = {port.name for port in ports if port.labels is None and not (port.is_text or port.is_date)}
-    given = {name: "nan" if name in numeric and text == "?" else text for name, text in given.items()}
-    return {name: _number(name, text) if name in numeric else text for name, text in given.items()}
+    dates = {port.name for port in ports if port.is_date}
+    gaps = {name: math.nan for name, text in given.items() if text == "?" and name in numeric | dates}
+    return {
+        name: _number(name, text) if name in numeric else text for name, text in given.items() if name not in gaps
+    } | gaps
 
 
 def _input_name(name: str, ports: Sequence[Port], given: dict[str, str]) -> str:
@@ -253,5 +258,8 @@ def _functions(python: Path | None) -> dict[str, Any]:
     try:
         names = runpy.run_path(str(python)) if python else {}
     except (Exception, SystemExit) as error:
-        raise error_at(str(python), f"Running this raised {type(error).__name__}: {error}") from error
+        lines = [f":{each.lineno}" for each in extract_tb(error.__traceback__) if each.filename == str(python)]
+        raise error_at(
+            "".join([str(python), *lines[-1:]]), f"Running this raised {type(error).__name__}: {error}"
+        ) from error
     return {normal(name): value for name, value in names.items() if callable(value)}

@@ -14,6 +14,7 @@ from rulelang.formats.readers import FOREIGN
 from rulelang.ir.declarations import Symbol
 from rulelang.ir.edits import Rewriting
 from rulelang.model import Model, load
+from rulelang.runtime.interpreter.adjusted import affected
 from rulelang.support.files import replacing
 from rulelang.support.progress import working
 from rulelang.support.source import Diagnostic
@@ -86,7 +87,9 @@ def convert(
         else:
             name = block or _only_candidate(model, ".st" if plcopen else suffix)
             chosen = chosen_block(model, name).value
-            symbol = {each: it for it, each in model.module.reachable().items()}.get(name or chosen.name)
+            # A tuned copy has none, since the text of its declaration shows other numbers.
+            names = model.module.reachable()
+            symbol = {each: it for it, each in names.items()}.get(name or chosen.name)
             if suffix == ".st" or plcopen:
                 files = {target: plc_text(chosen, symbol, plcopen, dialect)}
             elif suffix in FUZZY:
@@ -97,7 +100,7 @@ def convert(
                 files = arduino_files(chosen, target, self_test, params, integer)
             else:
                 files = c_files(chosen, target, single, self_test, params, integer)
-            tell(*_not_tuned(model, name or chosen.name))
+            tell(*_not_tuned(symbol, names) if symbol else ())
     for path in files:
         verify_not_an_input(path, model.files)
     with ExitStack() as drafts:  # all are written before any is replaced, and a .c, which checks its header, goes first
@@ -113,12 +116,14 @@ def _only_candidate(model: Model, suffix: str) -> str | None:
     return fuzzy[0] if suffix in FUZZY and len(fuzzy) == 1 else None
 
 
-def _not_tuned(model: Model, name: str) -> Iterator[Diagnostic]:
+def _not_tuned(block: Symbol, names: Mapping[Symbol, str]) -> Iterator[Diagnostic]:
     """It is easy to ship the numbers that tuning started from."""
-    if not isinstance(block := model.module.names.get(name), Symbol):
-        return
-    for job in model.module.symbols.values():
-        if isinstance(job.definition, Rewriting) and job.definition.alters & {block, *block.all_uses()}:
-            message = f"`{name}` is written as it was before `{job.name}` tuned it."
-            hint = f"For the tuned one, add `--block {job.name}.{name}`, or convert the file that `run --save` writes."
+    for job, job_name in names.items():
+        if isinstance(job.definition, Rewriting) and affected([block], job.definition.alters):
+            message = f"`{names[block]}` is written as it was before `{job_name}` tuned it."
+            # After a tuning's name, a block is called as it is in the tuning's own file.
+            copy = f"{job_name}.{names[block].removeprefix(job_name.removesuffix(job.name))}"
+            hint = (
+                f"For the tuned one, add `--block {copy}`, or convert what `run {job.span.source.name} --save` writes."
+            )
             yield Diagnostic(job.span, message, hint, "warning")

@@ -37,6 +37,6 @@ def doc(
             value_hint(name) or word_hint(name, known) or suggestion(name, known) or "`rulelang doc` lists the kinds."
         )
         raise typer.BadParameter(f"The language has no word `{name}`. {hint}", param_hint="NAME")
-    if name in KINDS:
-        found = [*found, notes(folder_of(name))]
+    if name.lower() in KINDS:
+        found = [*found, notes(folder_of(name.lower()))]
     print("\n\n".join(filter(None, found)))

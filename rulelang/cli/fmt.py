@@ -66,4 +66,6 @@ def _encoded_like(text: str, source: Source, original: bytes) -> bytes:
         mark = "\ufeff" * stored.text.startswith("\ufeff")
         with suppress(UnicodeEncodeError):
             return (mark + text.replace("\n", stored.line_end)).encode(stored.encoding)
+    if source.path and read_source(source.path).text != source.text:
+        raise error_at(source.name, "This file changed while it was being formatted, so it is left as it is.")
     raise error_at(source.name, "This file's encoding can't be kept.", "Save it as UTF-8.")

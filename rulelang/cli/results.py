@@ -7,9 +7,7 @@ from typing import Any
 import typer
 
 from rulelang.blocks import KINDS
-from rulelang.cli.common import (
-    tell,
-)
+from rulelang.cli.common import tell
 from rulelang.errors import Interrupted, ModelError
 from rulelang.ir import expressions as ir
 from rulelang.ir.blocks import BlockValue

@@ -31,6 +31,8 @@ from rulelang.cli.common import (
 )
 from rulelang.cli.results import explain_moves, run_file, run_job
 from rulelang.errors import UnknownName, error_at
+from rulelang.formats.readers import FOREIGN
+from rulelang.ir.declarations import Symbol
 from rulelang.ir.types import Type
 from rulelang.model import Model
 from rulelang.report.values import to_json
@@ -43,6 +45,13 @@ _OUT_NEEDS = (
     "It writes a simulation's signals, a search's designs, an evaluation's predictions "
     "or the table that --data reads, and there is none."
 )
+_OTHER_FORMATS = {
+    ".model": "To write the model, use --save.",
+    ".html": "For a report, use `rulelang view`.",
+    **dict.fromkeys((".png", ".svg", ".pdf"), "For a picture, use `rulelang plot`."),
+    **dict.fromkeys((*FOREIGN, ".c", ".h", ".st", ".fmu"), "To export a block, use `rulelang convert`."),
+    **dict.fromkeys((".parquet", ".pq", ".arff", ".mat", ".npz", ".py"), ""),
+}
 
 
 def run(
@@ -54,7 +63,7 @@ def run(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="The block to call, or the simulation, search or evaluation to run, if there are several.",
+            help="The block to call, or the simulation, search, tuning or evaluation to run, if there are several.",
         ),
     ] = None,
     data: Annotated[
@@ -105,7 +114,7 @@ def run(
     with _executor(scheduler) as executor:
         model = open_model(file, seed, settings, python, jobs, executor=executor, checkpoint=checkpoint)
         tell(*model.warnings)
-        _verify_outputs(model, data, python, checkpoint, out, save)
+        _verify_outputs(model, data, python, checkpoint, out, save, is_json=as_json and bool(data))
         stdout = PatientOutput(sys.stdout)
         with redirect_stdout(stdout) if (save or out) and not data else nullcontext():
             if data:
@@ -146,7 +155,13 @@ def _run(
 
 
 def _verify_outputs(
-    model: Model, data: Path | None, python: Path | None, checkpoint: Path | None, out: Path | None, save: Path | None
+    model: Model,
+    data: Path | None,
+    python: Path | None,
+    checkpoint: Path | None,
+    out: Path | None,
+    save: Path | None,
+    is_json: bool,
 ) -> None:
     """Refuses files that can't be written, before the jobs, which may be long."""
     inputs = [*model.files, *filter(None, [Path("/dev/stdin") if data == Path("-") else data, python])]
@@ -157,11 +172,7 @@ def _verify_outputs(
         with bad_usage("--checkpoint"):
             verify_not_read(checkpoint, inputs)
     if out:
-        from rulelang.formats.tables.reader import is_workbook
-
         verify_not_an_input(out, inputs)
-        if is_workbook(out):
-            raise error_at(str(out), "The result is a CSV file, not a workbook.", "End its name in `.csv`.")
     if save:
         from rulelang.saving import arrays_path, verify_destination
         from rulelang.saving.draft import alterations
@@ -172,6 +183,19 @@ def _verify_outputs(
         outputs += [save, arrays_path(save)]
     with bad_usage():
         verify_distinct(outputs)
+    if out:
+        _verify_table_name(out, is_json)
+
+
+def _verify_table_name(out: Path, is_json: bool) -> None:
+    """A name that promises another format is a slip, which may replace a model with a table."""
+    from rulelang.formats.tables.reader import is_workbook
+
+    suffix = out.suffix.lower()
+    if is_workbook(out) or suffix in _OTHER_FORMATS or (suffix == ".json" and not is_json):
+        kind, other = "JSON" if is_json else "CSV", "a workbook" if is_workbook(out) else f"a `{suffix}` file"
+        hint = f"End its name in `.{kind.lower()}`. {_OTHER_FORMATS.get(suffix, '')}".strip()
+        raise error_at(str(out), f"The result is a {kind} file, not {other}.", hint)
 
 
 def _executor(scheduler: str | None) -> AbstractContextManager[Any]:
@@ -183,15 +207,15 @@ def _executor(scheduler: str | None) -> AbstractContextManager[Any]:
 
 
 def _chosen_job(model: Model, name: str | None, is_needed: bool) -> str | None:
-    """A job that `--out` can write. The name may be that of a tuned copy, as `tuned.response` is."""
-    simulations = [each for each in model if model.symbol(each).type.name == "simulation"]
-    searches = [each for each in model if model.symbol(each).keyword == "evolve"]
-    evaluations = [each for each in model if _has_predictions(model.symbol(each).type)]
+    """A job to run, which `--out` can write if it `is_needed`. The name may be a tuned copy's, as in `tuned.day`."""
     with suppress(UnknownName):
-        if name and (name in (*searches, *evaluations) or model.symbol(name).type.name == "simulation"):
+        if name and _is_runnable(model.symbol(name), is_written=is_needed):
             return name
     if not is_needed:
         return None
+    simulations = [each for each in model if model.symbol(each).type.name == "simulation"]
+    searches = [each for each in model if model.symbol(each).keyword == "evolve"]
+    evaluations = [each for each in model if _has_predictions(model.symbol(each).type)]
     if not (jobs := simulations or searches or evaluations):
         raise typer.BadParameter(_OUT_NEEDS, param_hint="--out")
     own = [each for each in jobs if each in model.module.symbols] or jobs
@@ -201,6 +225,11 @@ def _chosen_job(model: Model, name: str | None, is_needed: bool) -> str | None:
         problem = f"`{name}` is not {one}" if name else f"There are several {several}"
         raise typer.BadParameter(f"{problem}. Choose {listing(jobs, 'or')} with --block.", param_hint="--out")
     return own[0]
+
+
+def _is_runnable(symbol: Symbol, is_written: bool) -> bool:
+    has_table = symbol.type.name == "simulation" or symbol.keyword == "evolve" or _has_predictions(symbol.type)
+    return has_table or (not is_written and symbol.keyword in ("tune", "evaluate"))
 
 
 def _has_predictions(type: Type) -> bool:

@@ -86,7 +86,11 @@ def arduino_files(block: CallableBlock, folder: Path, self_test: bool, params: b
 def c_files(
     block: CallableBlock, target: Path, single: bool, self_test: bool, params: bool, integer: bool
 ) -> dict[Path, str]:
-    header = target.with_suffix(".h")
+    from rulelang.formats.c.frame import verify_ours
+
+    verify_ours(
+        header := target.with_suffix(".h"), f"The header of `{target.name}` would replace it. Choose another name."
+    )
     if integer:
         from rulelang.formats.c.integer import export_integer
 

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from rulelang.errors import ModelError
 from rulelang.formats.arduino import sketches
+from rulelang.formats.c.frame import verify_ours
 from rulelang.formats.c.names import stem
 from rulelang.support.files import reporting_failure
 from rulelang.support.source import Diagnostic
@@ -23,7 +23,6 @@ _OTHER_HEADERS = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _STAMP = "Written by rulelang, which replaces this file only while it is unchanged: "
-_OTHER_FOLDER = "Move it, or choose another folder."
 
 
 def header_name(folder: Path) -> str:
@@ -54,8 +53,7 @@ def library(
     }
     sources = {folder / "src" / f"{name}{suffix}": text for suffix, text in code.items()}
     for path in sources:
-        if (old := _text(path)) is not None and "written by rulelang" not in old.partition("\n")[0].lower():
-            raise ModelError(Diagnostic(str(path), "rulelang did not write this file, so it is kept.", _OTHER_FOLDER))
+        verify_ours(path, "Move it, or choose another folder.")
 
     others = {
         folder / "library.properties": _stamped("#", "".join(f"{key}={x}\n" for key, x in properties.items())),

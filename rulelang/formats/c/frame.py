@@ -2,13 +2,15 @@
 
 import zlib
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from rulelang.backends.c.avr import Flash
 from rulelang.backends.text import indented
-from rulelang.errors import Error
+from rulelang.errors import Error, error_at
 from rulelang.formats.c.interface import STATUSES, CInterface, Field
 from rulelang.formats.c.names import commented, may_be_macro
+from rulelang.support.files import reporting_failure
 
 
 class Header(NamedTuple):
@@ -19,6 +21,14 @@ class Header(NamedTuple):
 def verify_includable(header_name: str) -> None:
     if not header_name.isprintable() or any(each in header_name for each in ('"', "\\", "??")):
         raise Error(f"C can't include a file called {header_name!r}. Choose a name without `\"`, `\\` or `??`.")
+
+
+def verify_ours(path: Path, hint: str) -> None:
+    """A file that the user did not name is replaced only if an earlier conversion wrote it."""
+    with reporting_failure(path, "read"):
+        old = path.read_bytes() if path.is_file() else b""
+    if old and b"written by rulelang" not in old.partition(b"\n")[0].lower():
+        raise error_at(str(path), "rulelang did not write this file, so it is kept.", hint)
 
 
 def function(signature: str, lines: Iterable[str]) -> str:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from rulelang.blocks.tune.edits import edits_of
 from rulelang.errors import Error, ModelError
 from rulelang.formats.readers import parse_model
-from rulelang.formats.splices import spliced
+from rulelang.formats.splices import is_foreign, spliced
 from rulelang.ir.edits import Arrays
 from rulelang.model import Model
 from rulelang.sources import Checked, RememberedTexts
@@ -91,7 +91,7 @@ def save(revised: Sequence[Revision], shown: str) -> None:
 
 def verify_unchanged(sources: Sequence[Source]) -> None:
     for source in sources:
-        if source.path and source.path.suffix == ".model" and read_source(source.path).text != source.text:
+        if source.path and not is_foreign(source) and read_source(source.path).text != source.text:
             raise Error(f"{source.name} {_CHANGED}")
 
 
