@@ -99,3 +99,21 @@ def test_an_infinite_input_is_refused(name, engine):
         model.evaluate(f"{name}(inf)")
     with pytest.raises(rulelang.InputError, match="`heat` is infinite"):
         model["outer"](0)
+
+
+@ENGINES
+def test_a_block_with_no_inputs_takes_so_many_steps(engine):
+    model = rulelang.loads("system clock { period: 1; state n = 0; next n = n + 1; output n }", engine=engine)
+    session = model["clock"].start()
+    assert session.steps([]).columns[0].tolist() == []
+    assert session.steps([], 3).columns[0].tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("formula", ["if x > 0 then x else [1, 2, 3]", "either(x, [1, 2, 3])"])
+def test_a_choice_between_a_number_and_a_vector_is_a_vector_whether_compiled_or_not(formula):
+    model = rulelang.loads(
+        f"def either(x, v) = if x <= 0 then abs(v) else x\ndef total(x) = sum({formula})\n"
+        "system s { input x; output y = total(x) }"
+    )
+    assert [model["s"](x) for x in (5, 0)] == [model.evaluate(f"total({x})") for x in (5, 0)] == [15, 6]
+    assert model.evaluate("if true then 1 else [1, 2][[7]]") == 1

@@ -20,7 +20,7 @@ A statement continues inside brackets, after a comma or an operator, and on a li
 - Operators are applied in this order: `^`; a leading `-`; `* /`; `+ -`; `..`; comparisons and `in`; `not`; `and`; `or`;
   `if`.
 - Numbers are in double precision.
-- A single value combines with any vector, and a vector with each row of a matrix.
+- A single value combines with any vector, and a vector with each row of a matrix. So `if c then 1 else v` is always as long as `v`.
 - `[1 -2]` and `[1,000]` are refused, since each could mean two things.
 - `sum(matrix, axis: 0)` adds up each column, and `axis: 1` each row.
 - A claim about a vector must hold for every element, but two vectors are `!=` if any element differs.

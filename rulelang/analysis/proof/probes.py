@@ -30,4 +30,4 @@ def values_at(probe: Block, inputs: Sequence[Variable], points: NDArray[np.float
         np.array(each.labels)[column.astype(int)] if each.labels else column
         for each, column in zip(inputs, points.T, strict=True)
     ]
-    return probe.start().steps(columns).columns[0]
+    return probe.start().steps(columns, len(points)).columns[0]

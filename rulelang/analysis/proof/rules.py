@@ -36,8 +36,7 @@ def verdicts(model: Model, skips_jobs: bool = False) -> Iterator[Diagnostic | st
             try:
                 yield from _coverage(block, name, is_alone and name == symbol.name)
             except TooManyBoxes:
-                message = f"`{name}` is too large to prove that a rule always fires, and that each rule can."
-                yield _warning(symbol.span, message, "Split it into blocks with fewer inputs.")
+                yield _too_large(symbol, name)
             yield from _repeats(block)
             yield from _unused(block)
         elif symbol.keyword == "fuzzy":
@@ -79,9 +78,7 @@ def _of_job(model: Model, symbol: Symbol, names: dict[Symbol, str]) -> Iterator[
             else:
                 yield assurance([title])
         except TooManyBoxes:
-            yield _warning(
-                each.span, f"`{title}` is too large to prove that a rule always fires, and that each rule can."
-            )
+            yield _too_large(each, title)
         except Error:
             yield f"{title} is not proved, as its job failed."
 
@@ -106,6 +103,11 @@ def _names(module: Module) -> dict[Symbol, str]:
 
 def _warning(place: Span, message: str, hint: str = "") -> Diagnostic:
     return Diagnostic(place, message, hint, "warning")
+
+
+def _too_large(symbol: Symbol, name: str) -> Diagnostic:
+    message = f"`{name}` is too large to prove that a rule always fires, and that each rule can."
+    return _warning(symbol.span, message, "Split it into blocks with fewer inputs.")
 
 
 def _coverage(block: FuzzyBlock, name: str, is_alone: bool) -> Iterator[Diagnostic | str]:

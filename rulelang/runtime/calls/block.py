@@ -341,18 +341,21 @@ class Session(Running):
         with self._lock:
             return block._answer(self._compiled, self._stepper, given, arrays)
 
-    def steps(self, columns: Sequence[NDArray[Any]]) -> Answers:
-        """A step for each row of these columns, one for each input. The rows go on after one that fails."""
+    def steps(self, columns: Sequence[NDArray[Any]], count: int = 0) -> Answers:
+        """A step for each row of these columns, one for each input. The rows go on after one that fails.
+
+        A block with no inputs has no columns to count, and takes `count` steps.
+        """
         arrays = self.block._coded((), dict(zip(self.block.inputs, columns, strict=True)))
-        answers = self._run(np.broadcast_arrays(*arrays))
+        answers = self._run(np.broadcast_arrays(*arrays), count)
         return Answers(
             answers.columns,
             answers.failed,
             lambda row: self.block._unknown_label(columns, arrays, row) or answers.error(row),
         )
 
-    def _run(self, columns: Sequence[NDArray[Any]]) -> Answers:
-        block, count = self.block, len(columns[0])
+    def _run(self, columns: Sequence[NDArray[Any]], count: int = 0) -> Answers:
+        block, count = self.block, len(columns[0]) if columns else count
         if block._reads_text:
             return self._read(columns)
         if not block.has_state:  # It may have params, which are the same in every row.

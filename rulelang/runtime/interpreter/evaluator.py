@@ -1,7 +1,7 @@
 """Evaluates expressions. Inside a trace the same code records a program, in which blocks are inlined."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from itertools import pairwise
 from pathlib import Path
 from threading import RLock
@@ -32,6 +32,20 @@ from rulelang.stdlib.graph.arrays import elementwise
 from rulelang.support.progress import working
 
 Names = Mapping[str, Any]
+
+
+def _most_axes(expression: ir.Expression, names: Names) -> int:
+    """Of its value, as far as its type or the names that it reads can tell."""
+    if expression.type.name != "value":
+        return {"vector": 1, "matrix": 2}.get(expression.type.name, 0)
+    match expression:
+        case ir.Local(name=name):
+            return getattr(names.get(name), "ndim", 0)
+        case ir.Unary() | ir.Arithmetic() | ir.Comparison() | ir.Logical() | ir.Conditional():
+            return max(_most_axes(each, names) for each in expression.operands)
+        case ir.Call(operands=(ir.Literal(), *arguments)):
+            return max((_most_axes(each, names) for each in arguments), default=0)
+    return 0
 
 
 class Interpreter:
@@ -152,10 +166,22 @@ class Interpreter:
     def _conditional(self, operands: Sequence[ir.Expression], names: Names) -> Any:
         condition = operators.truths(self._evaluate(operands[0], names))
         if isinstance(condition, bool):
-            return self._evaluate(operands[1 if condition else 2], names)
+            return self._side(condition, operands, names)
         chosen = self._wanted_if(condition, operands[1], names)
         otherwise = self._wanted_if(elementwise(negation, condition), operands[2], names)
         return operators.choose(condition, chosen, otherwise)
+
+    def _side(self, holds: bool, operands: Sequence[ir.Expression], names: Names) -> Any:
+        """One side of an `if`, in the shape of the other if that has more axes, as it is when the condition is traced."""
+        value, other = self._evaluate(operands[1 if holds else 2], names), operands[2 if holds else 1]
+        axes = getattr(value, "ndim", 0)
+        if _most_axes(other, names) <= axes or isinstance(value, Object | RangeValue):
+            return value
+        # The condition may be what guards the other side, which then has no shape to give.
+        with suppress(ModelError, BadValue), only_if(False):
+            if getattr(wider := self._evaluate(other, names), "ndim", 0) > axes:
+                return operators.choose(np.ones(wider.shape, bool), value, value)
+        return value
 
     def _logical(self, expression: ir.Logical, names: Names) -> Any:
         result: Any = expression.operator == "and"

@@ -124,7 +124,7 @@ class GapInterpreter(Interpreter):
         condition = self._evaluate(operands[0], names)
         holds, gaps = _holds(condition), _gaps(condition)
         if isinstance(holds, bool):
-            return np.nan if gaps.any() else self._evaluate(operands[1 if holds else 2], names)
+            return np.nan if gaps.any() else self._side(holds, operands, names)
         return _chosen(holds, gaps, *(self._evaluate(each, names) for each in operands[1:]))
 
     def _logical(self, expression: ir.Logical, names: Names) -> Any:
