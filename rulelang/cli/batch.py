@@ -186,7 +186,7 @@ class _Run:
 
     def _steps(self, grid: CellGrid, rows: NDArray[np.intp], columns: list[NDArray[Any]]) -> Answers:
         if not self.keys:
-            return self.session.steps(columns)
+            return self.session.steps(columns, len(rows))
         read = {role: (port, self._read(grid, port, at)[0][rows]) for role, (port, at) in self.keys.items()}
         groups, times = None, None
         if "group" in read:
