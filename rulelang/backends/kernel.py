@@ -68,7 +68,7 @@ class Kernel(ABC):
 
     def filled(self, inputs: NDArray[np.float64], keeps_buffers: bool = True) -> Filled:
         """The program's buffers too, from a row of `inputs` for each input."""
-        return self._filled(*self._filler(inputs.shape[1], False), inputs, keeps_buffers)
+        return self._filled(*self._filler(inputs.shape[1], False), inputs, keeps_buffers, is_once=True)
 
     def filling(self, count: int, is_repeated: bool = False) -> Callable[[NDArray[np.float64]], Filled]:
         """As `filled`, compiled once for many batches of this many rows.
@@ -77,7 +77,9 @@ class Kernel(ABC):
         """
         return partial(self._filled, *self._filler(count, is_repeated))
 
-    def _filled(self, lanes: int, run: Filler, inputs: NDArray[np.float64], keeps_buffers: bool = True) -> Filled:
+    def _filled(
+        self, lanes: int, run: Filler, inputs: NDArray[np.float64], keeps_buffers: bool = True, is_once: bool = False
+    ) -> Filled:
         count = inputs.shape[1]
         sizes = [len(self.program.outputs), 1, *(each.size for each in self.program.buffers if keeps_buffers)]
         results = [np.empty((count, size)).T for size in sizes]  # The numbers of a row lie together.
@@ -87,11 +89,11 @@ class Kernel(ABC):
             for whole, piece in zip(results, run(inputs[:, rows]), strict=False):
                 whole[:, start : start + lanes] = piece[:, : count - start]
 
-        self._for_each(fill, range(0, count, lanes))
+        self._for_each(fill, range(0, count, lanes), is_once)
         return Filled(results[0], results[1][0].astype(np.intp), results[2:])
 
-    def _for_each(self, fill: Callable[[int], None], starts: range) -> None:
-        """A back end may share these out among threads."""
+    def _for_each(self, fill: Callable[[int], None], starts: range, is_once: bool) -> None:
+        """A back end may share these out among threads. A batch that `is_once` can afford to start one for Ctrl-C."""
         for start in counting("batch", starts):
             fill(start)
 
@@ -126,7 +128,7 @@ class Kernel(ABC):
         """As `rows`, but each row is a step of `stepper`."""
         step = self.stepper(state)
         outputs, statuses = np.empty((len(self.program.outputs) - len(state), count)), np.zeros(count)
-        for row, inputs in enumerate(zip(*(map(float, column) for column in columns), strict=True)):
+        for row, *inputs in zip(range(count), *(map(float, column) for column in columns), strict=True):
             outputs[:, row], statuses[row] = step(inputs)
         return Batch.of(outputs, statuses)
 

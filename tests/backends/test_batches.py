@@ -115,6 +115,24 @@ def test_ctrl_c_stops_a_batch_that_would_take_hours():
     assert set(threading.enumerate()) <= before
 
 
+def test_ctrl_c_does_not_wait_for_one_long_row(monkeypatch):
+    kernel = NativeKernel(trace(lambda x: loop(10**12, lambda _, y: [y * 0.5 + x], [x]), 1))
+    released, finished = threading.Event(), threading.Event()
+
+    def run(*_):
+        _thread.interrupt_main()
+        released.wait(10)
+        finished.set()
+        return []
+
+    monkeypatch.setattr(kernel, "_run_in", run)
+    with pytest.raises(KeyboardInterrupt):
+        kernel.filled(np.ones((1, 100)))
+    assert not finished.is_set()
+    released.set()
+    assert finished.wait(10)
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
 def test_a_forked_child_runs_old_kernels_and_compiles_new_ones(kernel, monkeypatch):
     monkeypatch.setattr(native, "THREAD_SECONDS", 1e-6)

@@ -17,7 +17,14 @@ from rulelang.backends.llvm.machine import LLVM_LOCK, MachineCode, Processor, ho
 from rulelang.backends.llvm.row_entry import WITH_STATUS, row_entry
 from rulelang.backends.llvm.rows_entry import rows_entry
 from rulelang.backends.llvm.steps_entry import steps_entry
-from rulelang.backends.llvm.threads import PIECE_SECONDS, THREAD_SECONDS, for_each, repeat_in_threads, usable_cores
+from rulelang.backends.llvm.threads import (
+    LONG_SECONDS,
+    PIECE_SECONDS,
+    THREAD_SECONDS,
+    for_each,
+    repeat_in_threads,
+    usable_cores,
+)
 from rulelang.backends.llvm.writer import Writer
 from rulelang.stdlib.graph import Program
 
@@ -141,8 +148,8 @@ class NativeKernel(Kernel):
         layout = self._in_memory(lanes)
         return lanes, lambda inputs: self._run_in(layout, layout.own_memory(), inputs)
 
-    def _for_each(self, fill: Callable[[int], None], starts: range) -> None:
-        for_each(fill, starts)
+    def _for_each(self, fill: Callable[[int], None], starts: range, is_once: bool) -> None:
+        for_each(fill, starts, is_once and self._row_seconds > LONG_SECONDS)
 
     def workspace(self, is_brief: bool = False) -> Workspace:
         if not is_brief:
@@ -217,7 +224,7 @@ class NativeKernel(Kernel):
             return True
 
         self._batch_entry()
-        repeat_in_threads(run_next_piece, threads)
+        repeat_in_threads(run_next_piece, threads, self._row_seconds > LONG_SECONDS)
         failed, statuses = zip(*(failures[start] for start in sorted(failures)), strict=True)
         return np.concatenate(failed), np.concatenate(statuses)
 
