@@ -157,3 +157,11 @@ def test_a_plant_that_runs_away_without_control_needs_no_range(motion):
     (cost,) = solve_discrete_are([[1.5]], [[1]], [[1]], [[1]])[0]
     # Riccati's cost is for a start at 1. The starts' mean square is a third, and there are 60 samples.
     assert rulelang.loads(free).evaluate("driver.value") == pytest.approx(cost / 3 / 60, rel=0.05)
+
+
+def test_a_truth_input_is_saved_as_a_truth():
+    source = text(settings="input is_on in {false, true}; max_rules: 1", evaluations=100)
+    controller = rulelang.loads(source.replace("  cart.push =", "  driver.is_on = t > 3\n  cart.push ="))["driver"]
+    saved = rulelang.loads(controller.value.writer.text())["driver"]
+    assert [each.is_truth for each in saved.input_ports] == [False, True]
+    assert saved(0.3, "true") == controller(0.3, True)

@@ -77,6 +77,7 @@ def check_controller(declaration: tree.Declaration, scope: Scope) -> ControllerD
         tuple(each.text for each in settings[REFERENCE]),
         settings[FORM],
         unused(f"{name.text}_rules", {*scope.module.names, *system.signals}),
+        frozenset(name for name, each in system.inputs.items() if each.is_truth),
     )
     brief = Brief(scope.owner, ports_of_law, settings[MAX_RULES], settings[BUDGET], settings[SEED])
     scope.checker.waiting.append(partial(_check_goals, brief, goals, settings, scope))

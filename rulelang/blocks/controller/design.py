@@ -181,7 +181,7 @@ def _unclamped_signals(
         return runs
     taken = {*ports.inputs, *ports.outputs, ports.name, ports.rules_name}
     outer, inner, inputs = unused("outer", taken), unused("inner", taken), [*map(write_name, ports.inputs)]
-    lines = [f"period: {ports.period}", *(f"input {name}" for name in inputs)]
+    lines = [f"period: {ports.period}", *(ports.declared(name, has_range=False) for name in ports.inputs)]
     lines.append(f"{inner} = {write_name(ports.name)}({', '.join(inputs)})")
     lines += [f"output {x} = {inner}" + f".{x}" * (len(ports.outputs) > 1) for x in map(write_name, ports.outputs)]
     text = f"{controller.writer.text()}system {outer} {{ {'; '.join(lines)} }}"

@@ -23,6 +23,13 @@ class Ports:
     references: tuple[str, ...]
     form: str
     rules_name: str  # of its fuzzy block
+    truths: frozenset[str]  # the inputs that are true or false
+
+    def declared(self, name: str, has_range: bool = True) -> str:
+        """The statement for an input."""
+        ends = self.inputs[name] if has_range else None
+        domain = " in {false, true}" if name in self.truths else f" in {_range(ends)}" if ends else ""
+        return f"input {write_name(name)}{domain}"
 
     @property
     def others(self) -> list[str]:
@@ -92,9 +99,7 @@ class Writer:
         """The system's body, and then its fuzzy block if it has one."""
         ports = self.ports
         lines = [f"period: {_text(ports.period)}"]
-        lines += [
-            f"input {write_name(x)}" + (f" in {_range(ends)}" if ends else "") for x, ends in ports.inputs.items()
-        ]
+        lines += map(ports.declared, ports.inputs)
         lines += self._regulator() if self.measures else self._policy()
         rules = f"\n\nfuzzy {write_name(ports.rules_name)}{_body(self._rules())}" if ports.form == "fuzzy" else ""
         return _body(lines) + rules
@@ -114,6 +119,7 @@ class Writer:
             signals.append("# `pending` is the reference's last step, and `recent` the last moves. Both fade away.")
         for loop, (measure, reference) in enumerate(zip(self.measures, self.references, strict=True)):
             rate, pending = self.rates[loop], self.pending[loop]
+            measure = f"1 * {measure}" if ports.measures[loop] in ports.truths else measure  # `if` can't mix types.
             signals.append(f"{self.errors[loop]} = {reference} - {measure}")
             slope = f"({measure} - {smooth[loop]}) / {_text(numbers['smoothing'][loop])}"
             signals.append(f"{rate} = if {started} then {slope} else 0")

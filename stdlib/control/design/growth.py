@@ -53,7 +53,7 @@ def _stacked(genes: list[Arrays]) -> Arrays:
     return {name: np.stack([each[name] for each in genes]) for name in genes[0]}
 
 
-def _blank(law: Law) -> Arrays:
+def blank(law: Law) -> Arrays:
     return {name: np.zeros_like(each) for name, each in law.spreads().items()}
 
 
@@ -111,7 +111,7 @@ class Design:
         }
         for pairing, signs in wirings:
             wired = replace(law, pairing=pairing, signs=signs)
-            genes = _stacked([_blank(wired)] * count)
+            genes = _stacked([blank(wired)] * count)
             extents = {"gain": (-5, 5), "reset": (0, longest), "derivative": (-2, longest / 2), "start": (-1, 1)}
             genes |= {name: generator.uniform(*ends, genes[name].shape) for name, ends in extents.items()}
             scores = self._scores(wired, genes, draw)
@@ -150,7 +150,7 @@ class Design:
 
     def _enlarged(self, smaller: Candidate, law: Law) -> Candidate:
         """It does much what the smaller one does."""
-        genes = _blank(law)
+        genes = blank(law)
         genes["hidden"] = self._generator.normal(0, law.spreads()["hidden"])  # Neurons must differ to be of use.
         for name, old in smaller.genes.items():
             is_time = name in ("smoothing", "easing", "fading", "derivative", "tracking")
@@ -217,4 +217,4 @@ class Design:
 
 def template(law: Law) -> Arrays:
     """Numbers of the right shapes, with which its equations are sound."""
-    return Candidate(law, _blank(law)).numbers
+    return Candidate(law, blank(law)).numbers

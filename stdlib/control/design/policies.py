@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulelang.stdlib.control.design.growth import NEURONS, Candidate, Design
+from rulelang.stdlib.control.design.growth import NEURONS, Candidate, Design, blank
 from rulelang.stdlib.control.design.laws import Law, Layout, Policy
 from rulelang.stdlib.evolution.genes import Array
 
@@ -31,8 +31,7 @@ class PolicyDesign(Design):
     _hard: tuple[int, ...] = ()  # the draws that every generation meets again
 
     def run(self, law: Law, form: str, most_rules: int) -> None:
-        blank = Candidate(law, {name: np.zeros_like(each) for name, each in law.spreads().items()})
-        finalists = self._raced(blank, [law.layout], 4)
+        finalists = self._raced(Candidate(law, blank(law)), [law.layout], 4)
         best = self.baseline = self.best = finalists[0]
         if form == "network":
             finalists = self._raced(best, [Layout(neurons=NEURONS)], 2 * STARTS)
