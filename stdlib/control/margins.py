@@ -26,6 +26,8 @@ MARGINS = ("gain_margin", "phase_margin", "peak_sensitivity")
 
 SHIFT = 1e-5  # The path passes this far right of the axis, times 1 / duration, and so round the poles on it.
 MOST_POINTS = 20_000
+MOST_FOLLOWED = 6_000  # points. Only a dead time far longer than the lags winds a curve so often.
+WIDEST_COIL = 0.97  # Within this size, no stride can hide half a turn about -1.
 COARSE, FINE = 0.4, 0.01  # the change in one step: anywhere, and where a margin is read
 FAINTEST, STRONGEST = 1e-6, 1e4  # a loop gain beyond these sets no gain margin
 
@@ -67,6 +69,7 @@ class _Walk(NamedTuple):
     phase: Number = math.inf
     nearest: Number = math.inf  # to -1
     largest: Number = 0.0
+    coil: Number = 0.0  # the largest size in the later half of the points that are followed
 
 
 def margins(network: Network, cuts: Sequence[int], duration: float, is_wanted: Truth = True) -> Margins:
@@ -120,6 +123,11 @@ def _walked(network: Network, cut: int, duration: float, is_wanted: Truth) -> _W
         angle, move = atan2(turn.im, turn.re), loop - before
         size, was, distance, length = (sqrt(each.square) for each in (loop, before, ONE + loop, move))
 
+        # The rest of a long coil is taken many turns at a stride. It can't go round -1, and only a wider turn counts.
+        is_coil = (index > MOST_FOLLOWED) & (maximum(size, was) < WIDEST_COIL)
+        is_wider = counts & is_coil & (size > at.coil)
+        open_turn = turn * Phasor(1 + loop.re, -loop.im) * (ONE + before)
+
         audible = clamp(divide(0.3, at.gain), FAINTEST, 1.0)  # A smaller loop gain can't lower the gain margin.
         is_real = counts & (before.im * loop.im < 0) & (minimum(before.re, loop.re) < 0) & (size > audible)
         is_unit = counts & negation(is_first) & ((was - 1) * (size - 1) <= 0)
@@ -129,12 +137,13 @@ def _walked(network: Network, cut: int, duration: float, is_wanted: Truth) -> _W
         # Dead time could turn the curve once round in a step, unseen.
         spin = select(size > audible, (frequency - at.frequency) * dead_time / 3, 0.0)
         excess = fold(maximum, [divide(length, allowed), abs(angle) / COARSE, spin])
+        excess = select(is_coil, abs(atan2(open_turn.im, open_turn.re)) / (COARSE / 4), excess)
         fits = is_first | negation(excess > 1) | (at.stride < 1e-9 * frequency)
 
         on_axis = before.re + move.re * divide(before.im, -move.im)
         on_circle = before + move * Phasor(select(length > 0, divide(1 - was, size - was), 0.0))
         is_end = is_first | (frequency >= minimum(end, last * (1 - 2e-9))) & (size > 1e3 * FAINTEST)
-        gain = _with_gain(at.gain, on_axis, is_real)
+        gain = _with_gain(at.gain, select(is_wider, -size, on_axis), is_wider | is_real & negation(is_coil))
         reached = _Walk(
             frequency,
             0.0,
@@ -143,8 +152,9 @@ def _walked(network: Network, cut: int, duration: float, is_wanted: Truth) -> _W
             select(is_first, select(direction.re > 0, 0.0, math.inf), at.turned + angle),
             _with_gain(gain, loop.re, counts & is_end & (abs(loop.im) < 1e-2 * size)),
             select(is_unit, minimum(at.phase, abs(atan2(on_circle.im, -on_circle.re))), at.phase),
-            select(counts, minimum(at.nearest, distance), at.nearest),
+            select(counts, minimum(at.nearest, select(is_wider, 1 - size, distance)), at.nearest),
             maximum(at.largest, size),
+            select((index > MOST_FOLLOWED / 2) & negation(is_coil), maximum(at.coil, size), at.coil),
         )
         stride = (frequency - at.frequency) * clamp(divide(0.8, excess), 0.3, 2.0)
         stride = select(is_first, shift / 4, minimum(stride, maximum(frequency, shift) / 2))

@@ -138,3 +138,13 @@ def test_tuning_holds_a_margin_and_reports_it_before_and_after():
     frequencies, sizes = gain.lines[0].get_data()
     assert sizes == pytest.approx((1 + frequencies**2) ** -1.5)
     assert "0.778 from -1" in nyquist.get_title()
+
+
+@pytest.mark.parametrize(("gain", "damping"), [(0.5, 100), (0.1, 7), (0.1, 4)])
+def test_a_dead_time_far_longer_than_the_lags_coils_the_curve_thousands_of_times(gain, damping):
+    """It turns so fast that it passes through the negative axis at its greatest size, which may be at a resonance."""
+    frequencies = 1j * np.linspace(0, 60, 6001)
+    peak = gain * abs(2500 / (frequencies**2 + damping * frequencies + 2500)).max()
+    result = run(plant(f"{gain} * exp(-100 * s) * 2500 / (s^2 + {damping} * s + 2500)"), "plant.u = -plant.y", 10)
+    expected = [1 / peak, math.inf, 1 / (1 - peak)] if peak < 1 else [0, 0, math.inf]
+    assert margins_of(result) == pytest.approx(expected, rel=5e-3)
