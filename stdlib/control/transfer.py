@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import zip_longest
-from operator import mul
 from typing import Self
 
 import numpy as np
@@ -19,6 +19,25 @@ def _product(p: Vector, q: Vector) -> list[Number]:
     return [
         total(_times(x, q[k - i]) for i, x in enumerate(p) if 0 <= k - i < len(q)) for k in range(len(p) + len(q) - 1)
     ]
+
+
+def _expanded(factors: Sequence[Vector]) -> Vector:
+    return reduce(_product, factors) if factors else [1.0]
+
+
+def _gathered(factors: Sequence[Vector]) -> list[Vector]:
+    """With the constants as one factor, so that there are never many more factors than powers of s."""
+    return [_expanded([each for each in factors if len(each) == 1]), *(each for each in factors if len(each) > 1)]
+
+
+def _unshared(first: Sequence[Vector], second: Sequence[Vector]) -> tuple[list[Vector], list[Vector]]:
+    kept, rest = list[Vector](), list(second)
+    for factor in first:
+        if places := [place for place, each in enumerate(rest) if each is factor]:
+            del rest[places[0]]
+        else:
+            kept.append(factor)
+    return kept, rest
 
 
 def _times(x: Number, y: Number) -> Number:
@@ -39,29 +58,40 @@ def dot(weights: Vector, values: Vector) -> Number:
 
 @dataclass(frozen=True)
 class Ratio:
-    """numerator / denominator × exp(-delay s). The coefficients start with that of s⁰."""
+    """numerator / denominator × exp(-delay s), by their factors. A factor's coefficients start with that of s⁰.
 
-    numerator: Vector
-    denominator: Vector = (1.0,)
+    The very same factor above and below cancels. Otherwise G / (1 + G) would keep the poles of G as hidden states, and
+    rounding would set off an unstable one. Equal values don't count, so that the order is the same for all params.
+    """
+
+    above: Sequence[Vector]
+    below: Sequence[Vector] = ()
     delay: Number | None = None
+
+    @cached_property
+    def numerator(self) -> Vector:
+        return _expanded(self.above)
+
+    @cached_property
+    def denominator(self) -> Vector:
+        return _expanded(self.below)
 
     def __mul__(self, other: Ratio) -> Ratio:
         delays = [each.delay for each in (self, other) if each.delay is not None]
-        above, below = _product(self.numerator, other.numerator), _product(self.denominator, other.denominator)
-        return Ratio(above, below, total(delays) if delays else None)
+        above, below = _unshared([*self.above, *other.above], [*self.below, *other.below])
+        return Ratio(_gathered(above), _gathered(below), total(delays) if delays else None)
 
     def __truediv__(self, other: Ratio) -> Ratio:
-        return self * Ratio(other.denominator, other.numerator, None if other.delay is None else -other.delay)
+        return self * Ratio(other.below, other.above, None if other.delay is None else -other.delay)
 
     def __neg__(self) -> Ratio:
-        return self * Ratio([-1.0])
+        return self * Ratio([[-1.0]])
 
     def __add__(self, other: Ratio) -> Ratio:
         """Neither has a delay."""
-        sides = _product(self.numerator, other.denominator), _product(other.numerator, self.denominator)
-        return Ratio(
-            [x + y for x, y in zip_longest(*sides, fillvalue=0.0)], _product(self.denominator, other.denominator)
-        )
+        mine, theirs = _unshared(self.below, other.below)
+        sides = _expanded([self.numerator, *theirs]), _expanded([other.numerator, *mine])
+        return Ratio([[x + y for x, y in zip_longest(*sides, fillvalue=0.0)]], [*self.below, *theirs])
 
     @property
     def order(self) -> int:
@@ -76,12 +106,12 @@ class Ratio:
 
     def trimmed(self) -> Ratio:
         """Without the highest powers that are known to be multiplied by 0."""
-        return Ratio(_trimmed(self.numerator), _trimmed(self.denominator), self.delay)
+        return Ratio([_trimmed(self.numerator)], [_trimmed(self.denominator)], self.delay)
 
     def of_order(self, order: int) -> Ratio:
         """The same function, with stable poles that zeros cancel."""
         spare = [[self.pace, 1.0] for _ in range(order - self.order)]
-        return reduce(mul, (Ratio(each, each) for each in spare), self)
+        return Ratio([*self.above, *spare], [*self.below, *spare], self.delay)
 
 
 class StateSpace:

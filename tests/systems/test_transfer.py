@@ -202,3 +202,10 @@ def test_a_sampled_dead_time_is_tuned_over_its_range_among_many_params():
         tune best {{ adjust: p.late, {", ".join(f"p.{x}" for x in others)}; minimize: sum(run.p.y); evaluations: 100 }}
     """)
     assert model.evaluate("best.p.late") > 2
+
+
+def test_a_loop_that_is_closed_on_paper_keeps_no_pole_of_its_unstable_plant():
+    formula = "(2 + 1/s) * 2.3 / (0.7*s - 1) / (1 + (2 + 1 / s) * 2.3 / (0.7 * s-1))"
+    y = signal(f"system p {{ input u; output y = transfer({formula}, u) }}\nsimulate run {{ time: 0..60; p.u = 1 }}")
+    closed = control.tf([4.6, 2.3], [0.7, 3.6, 2.3])
+    assert y == pytest.approx(control.step_response(closed, np.linspace(0, 60, 1001)).outputs, abs=1e-6)

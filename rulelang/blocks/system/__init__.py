@@ -34,6 +34,8 @@ a vector: `x' = dot([[0, 1], [-4, -2]], x) + [0, 1] * u`.
   periods.
 - A derivative needs a filter, as in `s / (0.01 * s + 1)`.
 - A fixed param of 0 may switch off a derivative, or any lag but the last.
+- A factor cancels if it is written the same way above and below the line, as when you write out
+  G / (1 + G).
 - For several inputs or dead times, add up several calls.
 
 ## Copies and calls
@@ -68,7 +70,8 @@ a vector: `x' = dot([[0, 1], [-4, -2]], x) + [0, 1] * u`.
 
 The fit minimises the squared error of a *free run*, in which the model gets only the logged inputs.
 The report names any number that stopped at the end of its range. It also says if the errors look
-like a drift, or a load that was not logged.
+like a drift, or a load that was not logged. If a system has a `period` and the log keeps to it, a row
+whose time is a little early or late counts for the nearest step.
 
 - Dates are counted in seconds. An input holds its value until the next is given, and an empty
   output is skipped. An input outside its declared range is clamped, with a warning.

@@ -1,6 +1,7 @@
 """`transfer(FORMULA, input)`: a call with state, whose formula in `s` is read as a ratio of polynomials."""
 
 import math
+import re
 from collections import ChainMap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -133,18 +134,26 @@ def _check(call: tree.Call, scope: Scope) -> ir.Expression:
 
 
 def _ratio(formula: ir.Expression, numbers: Numbers, exponent: Callable[[ir.Expression], int]) -> Ratio:
+    known: dict[str, Ratio] = {}
+
     def read(part: ir.Expression) -> Ratio:
+        """What is written twice has the very same factors, which can then cancel."""
         if "s" not in part.locals_read():
-            return Ratio([numbers(part)])
+            return Ratio([[numbers(part)]])
+        if (key := re.sub(r" ?([-+*/^()]) ?", r"\1", part.text)) not in known:
+            known[key] = combined(part)
+        return known[key]
+
+    def combined(part: ir.Expression) -> Ratio:
         match part:
             case ir.Local():
-                return Ratio([0.0, 1.0])
+                return Ratio([[0.0, 1.0]])
             case ir.Unary(operator="-" | "+", operands=(inner,)):
                 return -read(inner) if part.operator == "-" else read(inner)
             case ir.Arithmetic(operators=("^",), operands=(base, power)):
                 count, factor = exponent(power), read(base)
-                whole = bounded(reduce(mul, [factor] * abs(count), Ratio([1.0])), part)
-                return whole if count >= 0 else Ratio([1.0]) / whole
+                whole = bounded(reduce(mul, [factor] * abs(count), Ratio([])), part)
+                return whole if count >= 0 else Ratio([]) / whole
             case ir.Arithmetic() if "^" not in part.operators:
                 result = read(part.operands[0])
                 for operator, other in zip(part.operators, map(read, part.operands[1:]), strict=True):
@@ -160,7 +169,7 @@ def _ratio(formula: ir.Expression, numbers: Numbers, exponent: Callable[[ir.Expr
             case ir.Call(operands=(ir.Literal(value=Builtin(name="exp")), inner)):
                 line = read(inner)
                 if len(line.numerator) == 2 and not line.order and line.delay is None and line.numerator[0] == 0:
-                    return Ratio([1.0], delay=divide(-line.numerator[1], line.denominator[0]))
+                    return Ratio([], delay=divide(-line.numerator[1], line.denominator[0]))
         raise error_at(part.span, "A transfer function can't use `s` in this way.", _FORM)
 
     def bounded(ratio: Ratio, part: ir.Expression) -> Ratio:
