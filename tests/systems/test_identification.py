@@ -296,3 +296,28 @@ def test_equations_whose_params_are_all_set_are_only_run():
     record(lambda u: lagged(u, delay=0))
     text = "system p { learn: steps; input u; param k = 1 in 0..5; state y = 20; y' = (20 + k * u - y) / 12 }"
     assert rulelang.loads(DATA + text, set={"p.k": 2})["p"].value.estimates.rmse == pytest.approx(0.01, rel=0.2)
+
+
+@pytest.mark.parametrize(("start", "jitter"), [(1.7e9 + 0.37, 0), (0, 0.03)])
+def test_a_row_belongs_to_its_period_though_its_stamp_is_a_little_off(start, jitter):
+    random = np.random.default_rng(0)
+    ticks = start + 0.01 * (TIMES + random.normal(0, jitter, len(TIMES)))
+    grid = Grid.of(Experiment(ticks - ticks[0], TIMES[:, None], TIMES[:, None]), 0.01, 0.01)
+    assert grid.rows.tolist() == grid.experiment.held(0, grid.times[:-1]).tolist() == TIMES.tolist()
+
+
+def test_a_thinned_log_keeps_readings_that_are_seldom_taken():
+    thinned = Experiment(TIMES, TIMES[:, None], np.where(TIMES % 10 == 3, TIMES, np.nan)[:, None]).thinned(4)
+    assert thinned.times[thinned.outputs[:, 0] == thinned.times].tolist() == list(range(3, 160, 10))
+    assert thinned.integral(0, thinned.times).tolist() == pytest.approx(thinned.times * (thinned.times - 1) / 2)
+
+
+def test_each_output_has_its_own_noise_in_the_uncertainties():
+    u, random = moves(0), np.random.default_rng(1)
+    write("steps.csv", time=TIMES, u=u, y=2 * u + random.normal(0, 0.01, 160), z=3 * u + random.normal(0, 1, 160))
+    model = rulelang.loads(
+        'data steps { from: "steps.csv"; time: time }\n'
+        "system p { learn: steps; input u; param a = 1 in 0..5; param b = 1 in 0..5; output y = a * u; output z = b * u }"
+    )
+    found = [float(line.split()[-1]) for line in model["p"].value.summary().splitlines()[-2:]]
+    assert found == pytest.approx(np.array([0.01, 1]) / np.linalg.norm(u), rel=0.3)

@@ -127,8 +127,8 @@ class Fit:
     def uncertainties(self, redundant: int = 0) -> Array:
         """The standard error of each number. It is NaN for one that is not fitted, and huge for one that is left open.
 
-        Errors that last for many rows count as fewer readings. `redundant` numbers only choose the units of hidden
-        states, and so many are taken as given.
+        Each output has its own noise, and errors that last for many rows count as fewer readings. `redundant` numbers
+        only choose the units of hidden states, and so many are taken as given.
         """
         from scipy.linalg import qr
 
@@ -138,11 +138,13 @@ class Fit:
         if redundant:
             flattest = np.linalg.svd(slopes, full_matrices=False)[2][-redundant:, :count]
             kept = np.delete(kept, qr(flattest, pivoting=True)[2][:redundant])
-        _, sizes, directions = np.linalg.svd(slopes[:, kept], full_matrices=False)
-        errors = self._errors(self.runs)
-        variance = max(float(errors @ errors) / max(len(errors) - len(kept), 1), 1e-12) * self.memory
+        shares, sizes, directions = np.linalg.svd(slopes[:, kept], full_matrices=False)
+        outputs = np.nonzero(self._is_read)[1]  # of each reading
+        freedoms = np.bincount(outputs, 1 - (shares**2).sum(axis=1)).clip(1)
+        variances = (np.bincount(outputs, self._errors(self.runs) ** 2) / freedoms).clip(1e-12)
+        variances *= [_memory(self._packed_errors[:, [each]]) for each in range(len(variances))]
         found = np.full(len(free), np.nan)
-        found[kept] = np.sqrt(variance * ((directions / sizes.clip(1e-12)[:, None]) ** 2).sum(axis=0))
+        found[kept] = np.sqrt(variances[outputs] @ (shares / sizes.clip(1e-12) @ directions) ** 2)
         result = np.full(len(self.unknowns), np.nan)
         result[self._free] = (found * scales)[:count]
         return result
@@ -150,14 +152,13 @@ class Fit:
     @cached_property
     def memory(self) -> float:
         """For how many readings an error lasts: its integrated autocorrelation time."""
+        return _memory(self._packed_errors)
+
+    @cached_property
+    def _packed_errors(self) -> Array:
+        """The gaps go to the end, or an output that is read in every second row would never be like its last."""
         errors = np.where(self._is_read, _bounded((self.outputs - self.log.outputs) / self.log.spreads), np.nan)
-        # The gaps go to the end, or an output that is read in every second row would never be like its last.
-        errors, total = np.take_along_axis(errors, np.argsort(~self._is_read, axis=0, kind="stable"), axis=0), 1.0
-        for lag in range(1, min(len(errors) // 4, 2000)):
-            if (alike := likeness(errors, lag).mean()) <= 0.05:
-                break
-            total += 2 * alike
-        return total
+        return np.take_along_axis(errors, np.argsort(~self._is_read, axis=0, kind="stable"), axis=0)
 
     @cached_property
     def leaves_only_noise(self) -> bool:
@@ -298,6 +299,15 @@ def with_likely_start(fit: Fit, shift: Sequence[Unknown]) -> Fit:
     readings = np.count_nonzero(~np.isnan(fit.log.outputs)) / free.memory
     is_better = readings * 2 * np.log(max(fit.error, 1e-9) / max(free.error, 1e-9)) > count * np.log(max(readings, 8))
     return free if is_better else fit
+
+
+def _memory(errors: Array) -> float:
+    total = 1.0
+    for lag in range(1, min(len(errors) // 4, 2000)):
+        if (alike := likeness(errors, lag).mean()) <= 0.05:
+            break
+        total += 2 * alike
+    return total
 
 
 def _valued(unknowns: Sequence[Unknown], values: Iterable[float]) -> list[Unknown]:

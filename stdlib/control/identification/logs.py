@@ -40,12 +40,17 @@ class Experiment:
         return Experiment(self.times[:count], self.inputs[:count], self.outputs[:count])
 
     def thinned(self, stride: int) -> "Experiment":
-        """Every so many rows, with the mean of each input from one to the next."""
-        times = self.times[::stride]
-        inputs = self.inputs[::stride].copy()
+        """Every so many rows, with the mean of each input from one to the next.
+
+        An output that is seldom read, as by a laboratory, also keeps its first reading after each of those rows.
+        """
+        rows = np.arange(0, len(self.times), stride)
+        for read in map(np.flatnonzero, ~np.isnan(self.outputs.T)):
+            rows = np.union1d(rows, read[np.diff(read // stride, prepend=-1) > 0])
+        times, inputs = self.times[rows], self.inputs[rows]
         for column in range(inputs.shape[1]):
             inputs[:-1, column] = np.diff(self.integral(column, times)) / np.diff(times)
-        return Experiment(times, inputs, self.outputs[::stride])
+        return Experiment(times, inputs, self.outputs[rows])
 
 
 @dataclass(frozen=True, eq=False)

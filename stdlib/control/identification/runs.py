@@ -69,8 +69,9 @@ class Grid:
     def of(experiment: Experiment, longest: float, period: float | None) -> "Grid":
         times = experiment.times
         if period:
-            rows = np.floor((times - times[0]) / period + 1e-6).astype(np.intp)
-            return Grid(experiment, times[0] + period * (np.arange(rows[-1] + 2) + 1e-6), rows)
+            ticks = (times - times[0]) / period
+            rows = np.floor(ticks + (slack := _slack(ticks))).astype(np.intp)
+            return Grid(experiment, times[0] + period * (np.arange(rows[-1] + 2) + slack), rows)
         times = np.append(times, times[-1] + longest)
         counts = np.ceil(np.diff(times) / longest - 0.2).clip(1)  # A jittery clock adds no steps.
         rows = np.append(0, np.cumsum(counts)).astype(np.intp)
@@ -80,6 +81,14 @@ class Grid:
     def drive(self) -> Callable[[tuple[Tap, ...], tuple[float, ...]], Array]:
         """As `Run` has it, from the taps and their dead times. In most fits those stay the same."""
         return lru_cache(1)(partial(_drive, self.experiment, self.times))
+
+
+def _slack(ticks: Array) -> float:
+    """How far from a step a row may be stamped, in periods, and still be that step's. Clocks jitter, and files round."""
+    gap = float(np.median(np.diff(ticks))) if len(ticks) > 1 else 1.0
+    if gap > 0.75 and np.mean(abs(ticks - ticks.round()) < 0.25) > 0.9:
+        return 0.45
+    return 0.01 * min(gap, 1.0)
 
 
 def _drive(log: Experiment, times: Array, taps: Sequence[Tap], lengths: Sequence[float]) -> Array:
