@@ -152,7 +152,7 @@ def test_a_traced_run_agrees_with_a_plain_one():
         ("time: 0..1; step: 0.2; counter.u = 1", "`counter` runs every 0.3, which is not a whole number of steps"),
         ("time: 0..1; step: 0.3", "The run lasts 1, which is not a whole number of steps"),
         ("time: 0..1; step: 1e-9", "at most 5,000,000 steps"),
-        ("time: 0..inf", "at most 5,000,000 steps"),
+        ("time: 0..inf", "must start and end"),
         ("time: 0..1; step: 0", "`step` must be a number above 0"),
         ("step: 1", "must say how long it runs"),
         ("time: 0..1; lag.y = 1", "`lag` has no input `y`"),

@@ -257,10 +257,13 @@ def _clock(
         return Clock(0.0, 1.0, 1)
     periods = {spelled(path): period for path, each in systems.items() if (period := each.definition.period)}
     start, length = span[0], span[1] - span[0]
+    if not math.isfinite(length):
+        scope.error(settings.written[SPAN.name].span, "A simulation must start and end.", "Write `time: 0..10`.")
+        return Clock(0.0, 1.0, 1)
     step = settings[STEP] or (common_step(periods.values()) if periods else length / USUAL_STEPS)
     place, each_step = settings.written.get(STEP.name, settings.written[SPAN.name]).span, number_text(step)
     most = min(MOST_SAMPLES, MOST_ELEMENTS // max(width, cases), MOST_RECORDED_OF_CASES // (width * cases))
-    if not (math.isfinite(length) and 0 < length <= (most + 0.5) * step):
+    if not 0 < length <= (most + 0.5) * step:
         message = f"This simulation may take at most {most:,} steps, and `time` holds more than that of {each_step}."
         hint = "Shorten `time`, or lengthen `step`: integration takes shorter steps by itself."
         if STEP not in settings and step < min(periods.values(), default=0):
