@@ -49,8 +49,10 @@ def readers(program: Program) -> dict[Node, list[Region]]:
     return found
 
 
-def schedule(program: Program, named: Collection[Node] = ()) -> list[Instruction]:
-    """The nodes that are `named` get variables in any case."""
+def schedule(program: Program, spelled: Collection[str], named: Collection[Node] = ()) -> list[Instruction]:
+    """`spelled` names the operations that the printer knows. The nodes that are `named` get variables in any case."""
+    if unknown := {node.operation.name for node in program.nodes() if node.operation}.difference(spelled):
+        raise NotImplementedError(f"this export can't write the operation `{min(unknown)}`")
     uses, waiting = readers(program), dict[Node, _Expression]()
 
     def taken(nodes: Sequence[Node]) -> list[_Expression]:

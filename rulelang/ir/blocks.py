@@ -60,6 +60,13 @@ class Port:
             return index
         return UNKNOWN_LABEL if self.unseen is None else label_code(self.unseen, labels)
 
+    @property
+    def default_code(self) -> float | None:
+        """Its default, as the number that a program takes."""
+        if isinstance(self.default, str):
+            return self.code(self.default)
+        return None if self.default is None else float(self.default)
+
     def refusal(self, given: str) -> str:
         """The sentence for a label that it does not know."""
         return f"The input `{self.name}` must be {listing(self.labels or (), 'or')}, but is {given}"

@@ -119,6 +119,7 @@ def test_data_finer_than_floats_is_refused(kind, settings, start, step):
     [
         ("input u; output y = u > 1710500300", "`u` near 1710500300, where floats are 128 apart"),
         ("input u; output y = (u - 1.7e9) / 60", "`u` near 1700000000"),
+        ("input u in 0..1e30; output y = u > 1710500032", "`u` near 1710500032"),
         ("input u; output y = u / 3600 >= 475139", "`u` near 1710500400"),
         ("input u; output y = u == 123456789", "`u` near 123456789"),
         ("input u; output y = u > 1000000.01", "`u` near 1000000.01"),

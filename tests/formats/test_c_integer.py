@@ -217,6 +217,12 @@ def test_a_learned_fuzzy_classifier(tmp_path):
     assert (labels != block(sepal_length=5, sepal_width=3, **passed)).sum() <= 1 and len(set(found)) == 3
 
 
+def test_the_header_gives_the_exact_period_and_each_default(tmp_path):
+    _, header = write("system b { period: 1 / 16000; input x in 0..10 = 2.5; output y = x }", tmp_path)
+    assert "b_PERIOD_MICROSECONDS 62.5\n" in header
+    assert f"set it to {2.5 * scale(header, 'x'):.0f} if it is not used" in header
+
+
 def test_names_stay_text(tmp_path):
     needs("gcc")
     write(
@@ -280,8 +286,14 @@ def test_the_self_test_passes_on_the_chip(tmp_path):
         ("system b { period: 1; input x in -1..1; output y = 1 / x }", "pass through 0"),
         ("system b { period: 1; input x in 0..1; state n = 0; next n = n + x; output y = n }", "`n` has no limit"),
         (grid("defuzzify: mean_of_max\n", INPUTS, variable("output", "u", 1)), "`u` uses `mean_of_max`"),
+        ("system b { period: 1; input x in 0..1; output y = abs(x) == 0.1 }", "`x` .* never equal 0.1"),
+        (
+            """system b { period: 0.1; input x in 0..1; state hours in 0..20000 = 0; output due = hours > 5000
+                next hours = if x > 0.95 then 10000 * x else hours + dt / 3600 }""",
+            "`hours` moves by 2.78e-05 in a step",
+        ),
     ],
-    ids=["range", "division", "state", "method"],
+    ids=["range", "division", "state", "method", "equality", "ramp"],
 )
 def test_refusals_name_the_cause(text, words, tmp_path):
     with pytest.raises(rulelang.Error, match=words):

@@ -11,10 +11,17 @@ from formats.structured_text import Instance
 from formats.test_fmu import Running, converted
 
 import rulelang
+from rulelang.backends.c.printer import DOUBLE, c_function
 from rulelang.backends.engines import compile_program
+from rulelang.backends.integer.fixed import Arithmetic
+from rulelang.backends.integer.printer import IntegerPrinter
+from rulelang.backends.st.printer import Printer
 from rulelang.formats import c, plc
 from rulelang.formats.c.integer import export_integer
 from rulelang.formats.c.program import traced
+from rulelang.stdlib.graph import trace
+from rulelang.stdlib.graph.nodes import Bounds
+from rulelang.stdlib.graph.splines import Splines
 
 MODES = ["idle", "busy", "fault"]
 STEPS, PERIOD = 150, 0.1
@@ -132,3 +139,23 @@ def test_a_random_system(seed, slow, tmp_path):
     targets["c"] = by_c(c.export(block, "b.h", single=False, self_test=False), tmp_path, rows), 1e-9
     for name, (found, tolerance) in targets.items():
         assert (abs(np.array([*found], float) - expected) <= [0, 0, tolerance]).all(), f"{name}: {text}"
+
+
+def test_every_printer_refuses_an_operation_that_it_does_not_know():
+    line = Splines(np.array([0]), np.array([0]), np.array([0.0]), np.ones((1, 2, 2)))
+    program = trace(lambda x: line(0.0, x), 1)
+    for write in (
+        lambda: c_function(program, DOUBLE, "f", str),
+        lambda: Printer(program, ["x"], set(), "f", str).statements({}),
+        lambda: IntegerPrinter(program, [("x", Bounds(0, 9, True, False))], Arithmetic(15), str, None),
+    ):
+        with pytest.raises(NotImplementedError, match="`spline`"):
+            write()
+
+
+def test_a_param_with_no_elements_is_not_declared():
+    block = rulelang.loads("system b { input x; param none = []; param k = 2; output y = k * x + sum(none) }")[
+        "b"
+    ].value
+    assert Instance(plc.export(block))(x=3)["y"] == 6
+    assert "none" not in c.export(block, "b.h", single=False, self_test=False, params=True)[".h"]

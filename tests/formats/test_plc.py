@@ -295,5 +295,5 @@ def test_the_command_writes_both_forms(tmp_path, monkeypatch):
 
 
 def test_a_continuous_system_is_refused_by_name():
-    with pytest.raises(rulelang.Error, match="`water` can't be written as Structured Text: it is continuous"):
+    with pytest.raises(rulelang.Error, match="`water` is continuous, .* as Structured Text"):
         text_of(rulelang.load(ROOT / "models/control/kettle.model"), "water")

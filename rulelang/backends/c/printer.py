@@ -11,10 +11,9 @@ from rulelang.backends.c.pair_functions import PAIR_FUNCTIONS, PAIR_TYPE
 from rulelang.backends.pairs import NO_PAIRS, Pairing, split
 from rulelang.backends.rings import Tap
 from rulelang.backends.schedule import Instruction, ends_in_branch, fits_integers, readers, schedule
-from rulelang.backends.text import indented
+from rulelang.backends.text import indented, wrapped
 from rulelang.stdlib.graph import Node, Program, select
 from rulelang.stdlib.graph.nodes import Allocation, Constant, Input, Load, Lookup, Loop, Result, Store, ValueType
-from rulelang.stdlib.graph.splines import Spline
 
 _OPERATORS = {
     "add": "{} + {}",
@@ -32,7 +31,10 @@ _OPERATORS = {
     "select": "{} ? {} : {}",
 }
 _INTEGER_OPERATORS = {**_OPERATORS, "minimum": "{0} < {1} ? {0} : {1}", "maximum": "{0} > {1} ? {0} : {1}"}
-_LIBRARY_NAMES = {"power": "pow", "absolute": "fabs"}  # the other operations have the names that <math.h> gives them
+_LIBRARY = {"power": "pow", "absolute": "fabs"} | {
+    name: name
+    for name in "floor fmod sqrt exp log erfc sin cos tan asin acos atan2 sinh cosh tanh".split()  # noqa: SIM905
+}
 # Even when asked for small code, GCC would copy a helper to each of its hundreds of uses.
 _SHARED = "#if defined(__GNUC__) && defined(__OPTIMIZE_SIZE__)\n__attribute__((noinline))\n#endif\n"
 # `fmin` and `fmax` treat NaN otherwise than the graph does.
@@ -70,13 +72,11 @@ class FloatType:
         # A large table repeats its numbers, and writing one is slow. Their bits tell 0 from -0.
         different, places = np.unique(np.fromiter(values, float).view(np.int64), return_inverse=True)
         texts = list(map(self.literal, different.view(float).tolist()))
-        return _wrapped(map(texts.__getitem__, places.tolist()))
+        return initializer(map(texts.__getitem__, places.tolist()))
 
 
-def _wrapped(literals: Iterable[str]) -> str:
-    texts = list(literals)
-    width = max(1, 112 // (2 + max(map(len, texts), default=0)))
-    return ",\n".join(f"    {', '.join(texts[start : start + width])}" for start in range(0, len(texts), width))
+def initializer(literals: Iterable[str]) -> str:
+    return "\n".join(indented(wrapped(list(literals), 112)))
 
 
 DOUBLE = FloatType("double", "", np.float64)
@@ -101,7 +101,7 @@ def c_function(
     writer = _Writer(program, real, new_name, pairing, flash)
     writer.taps.update(taps or {})
     lines = ["(void)x;"] * (not any(writer.readers[node] for node in program.inputs))
-    lines += writer.statements(schedule(program, pairing.nodes))
+    lines += writer.statements(schedule(program, [*_INTEGER_OPERATORS, *_LIBRARY], pairing.nodes))
     lines += [f"y[{place}] = {_bare(writer.number(node))};" for place, node in enumerate(program.outputs)]
     for low, (_, place) in enumerate(pairing.states, len(program.outputs)):
         lines.append(f"y[{low}] = {writer.low(program.outputs[place])};")
@@ -171,14 +171,14 @@ class _Writer:
                 return f"{self._helper('earlier')}({name}, {own}, {ring}, {self._index(index, size)})"
             case Load():
                 return self._element(*node.operands)
-        assert node.operation and not isinstance(node.operation, Spline), "the trace did not know that it `is_printed`"
+        assert node.operation
         name, is_whole = node.operation.name, node.type is ValueType.INTEGER
         if is_whole or self.program.compares_integers(node):
             return f"({_INTEGER_OPERATORS[name].format(*map(self.integer, node.operands))})"
         if name in _OPERATORS:
             return f"({_OPERATORS[name].format(*map(self.number, node.operands))})"
         is_ours = name in _HELPERS or (name in STAND_INS and self.real is FLOAT)
-        function = self._helper(name) if is_ours else _LIBRARY_NAMES.get(name, name) + self.real.suffix
+        function = self._helper(name) if is_ours else _LIBRARY[name] + self.real.suffix
         return f"{function}({', '.join(_bare(self.number(each)) for each in node.operands)})"
 
     def statements(self, statements: Sequence[Instruction]) -> list[str]:
@@ -257,7 +257,7 @@ class _Writer:
         kind = next(x for x, end in _WHOLE_TYPES.items() if abs(values).max() < end) if is_whole else self.real.name
         if (key := values.tobytes()) not in self._defined:
             name = self._defined[key] = self.new_name("table")
-            numbers = _wrapped(map(str, values.astype(int).tolist())) if is_whole else self.real.listed(values)
+            numbers = initializer(map(str, values.astype(int).tolist())) if is_whole else self.real.listed(values)
             plain = f"static const {kind} {name}[{len(values)}] = {{\n{numbers}\n}};"
             self.definitions.append(self.flash.table(kind, name, len(values), numbers) if self.flash else plain)
         element = f"{self._defined[key]}[{self._index(node.operands[0], len(values))}]"

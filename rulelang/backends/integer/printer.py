@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from rulelang.backends.c.avr import Flash
+from rulelang.backends.c.printer import initializer
 from rulelang.backends.integer.curves import FEW_LINES, FRACTION, READERS
 from rulelang.backends.integer.fixed import Arithmetic, Inexpressible
 from rulelang.backends.schedule import Instruction, schedule
@@ -12,6 +13,7 @@ from rulelang.stdlib.graph.flow import ranges, sources
 from rulelang.stdlib.graph.nodes import Bounds, Constant, Lookup
 
 _SIGNS = {"add": "+", "subtract": "-", "multiply": "*", "less": "<", "equal": "==", "and": "&&", "or": "||"}
+_SPELLED = ("divide", "floor", "minimum", "maximum", "absolute", "not", "select", *_SIGNS)
 _INLINE = "#ifdef __GNUC__\n__attribute__((always_inline))\n#endif\n"
 
 
@@ -42,7 +44,7 @@ class IntegerPrinter:
         # These spell their operands more than once.
         repeating = [*tests, *(node for node in program.body if self._name(node) == "absolute")]
         named = {each for node in repeating for each in node.operands if each.operands}
-        self.lines = self._block(schedule(program, named))
+        self.lines = self._block(schedule(program, _SPELLED, named))
 
     def _name(self, node: Node) -> str:
         return node.operation.name if node.operation else ""
@@ -83,7 +85,8 @@ class IntegerPrinter:
             return f"{function}({', '.join(f'(uint16_t){self.text(each)}' for each in self.fractions[node])})"
         name = self._name(node)
         if name == "floor":
-            return self._quotient(node, *node.operands[0].operands or (node.operands[0],))
+            (x,) = node.operands  # It is whole already, unless it is a quotient.
+            return self._quotient(node, *x.operands) if self._name(x) == "divide" else self.text(x)
         kind, operands = self.type(node, *node.operands), list(map(self.text, node.operands))
         match name:
             case "add" | "subtract" | "multiply":
@@ -100,10 +103,8 @@ class IntegerPrinter:
                 return "({} ? {} : {})".format(*operands)
         return f"({operands[0]} {_SIGNS[name]} {operands[1]})"
 
-    def _quotient(self, node: Node, top: Node, bottom: Node | None = None) -> str:
+    def _quotient(self, node: Node, top: Node, bottom: Node) -> str:
         """Divides, and rounds down. The divisor is above 0."""
-        if bottom is None:
-            return self.text(top)
         kind, x, y = self.type(top, bottom), self.text(top), self.text(bottom)
         if isinstance(bottom, Constant) and int(bottom.value).bit_count() == 1:
             return f"(({self.type(node)})(({kind}){x} >> {int(bottom.value).bit_length() - 1}))"
@@ -125,8 +126,7 @@ class IntegerPrinter:
         function = self._function(f"read_{reader}", "const int16_t *table, int16_t x", READERS[reader])
         if entries not in self._defined:
             name = self._defined[entries] = self.new_name("table")
-            rows = (", ".join(map(str, entries[start : start + 12])) for start in range(0, len(entries), 12))
-            self.definitions.append(self.flash.table("int16_t", name, len(entries), "    " + ",\n    ".join(rows)))
+            self.definitions.append(self.flash.table("int16_t", name, len(entries), initializer(map(str, entries))))
         table, x = self._defined[entries], f"(int16_t){self.text(node.operands[0])}"
         if reader == "even" or len(starts := entries[::3]) <= 2 * FEW_LINES:
             return f"{function}({table}, {x})"

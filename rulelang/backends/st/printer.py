@@ -27,6 +27,7 @@ _OPERATORS = {
 }
 _STANDARD = {"absolute": "ABS", "exp": "EXP", "sin": "SIN", "cos": "COS", "tan": "TAN"}
 _STANDARD_FOR_INTEGERS = {"minimum": "MIN", "maximum": "MAX"}  # What these do with NaN is left to the vendor.
+_SPELLED = ("select", "not", "negate", "multiply_add", *_OPERATORS, *_STANDARD, *BODIES)
 _TYPES = {ValueType.REAL: "LREAL", ValueType.INTEGER: "DINT", ValueType.TRUTH: "BOOL"}
 
 
@@ -193,7 +194,7 @@ class Printer:
         """After these, `text` gives the outputs and the status. Each node that is `named` gets that variable."""
         computed = (node for node in self.program.nodes() if node.operation or isinstance(node, Lookup | Load))
         self._named = {node: named[node] for node in computed if node in named}
-        return self._block(schedule(self.program, self._named))
+        return self._block(schedule(self.program, _SPELLED, self._named))
 
     def _block(self, statements: Sequence[Instruction]) -> list[str]:
         return [line for each in statements for line in self._statement(each)]

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from rulelang.backends.text import indented, visible
+from rulelang.backends.text import indented, visible, wrapped
 
 SECTIONS = ("VAR_INPUT", "VAR_OUTPUT", "VAR CONSTANT", "VAR", "VAR_TEMP")
 LARGEST_LITERAL = 2.0**120  # matiec takes none beyond the range of a `REAL`, even for an `LREAL`.
+_WIDTH = 100  # characters of a list on one line
 
 
 @dataclass(frozen=True)
@@ -70,11 +71,6 @@ def comment(text: str) -> str:
     return f"(* {inert(text)} *)"
 
 
-def _rows(texts: Sequence[str]) -> list[str]:
-    count = max(1, 100 // (2 + max(map(len, texts))))
-    return ",\n".join(", ".join(texts[start : start + count]) for start in range(0, len(texts), count)).split("\n")
-
-
 def _declarations(variables: Iterable[Variable]) -> list[str]:
     lines = []
     for (kind, size, initial, remark), alike in groupby(variables, lambda x: (x.type, x.size, x.initial, x.remark)):
@@ -82,11 +78,11 @@ def _declarations(variables: Iterable[Variable]) -> list[str]:
         kind = f"ARRAY[0..{size - 1}] OF {kind}" if size else kind
         beside = f" {comment(remark)}" * bool(remark)
         names = [each.name for each in group]
-        for row in _rows(names) if group[0].section == "VAR_TEMP" else names:
+        for row in wrapped(names, _WIDTH) if group[0].section == "VAR_TEMP" else names:
             head = f"{row.rstrip(',')} : {kind}"
             if not (size and initial):
                 lines.append(f"{head} := {initial[0]};{beside}" if initial else f"{head};{beside}")
-            elif len(rows := _rows(initial)) == 1:
+            elif len(rows := wrapped(initial, _WIDTH)) == 1:
                 lines.append(f"{head} := [{rows[0]}];{beside}")
             else:
                 lines += [f"{head} := [{beside}", *indented(rows), "];"]

@@ -49,9 +49,8 @@ def integer_wiring(interface: CInterface, scales: Sequence[tuple[int, float, flo
 
 
 def _reading(field: Field) -> Reading:
-    port = field.port
-    code = port.code(port.default) if isinstance(port.default, str) else port.default
-    if port.is_truth:
+    code = field.port.default_code
+    if field.port.is_truth:
         return Reading(field.name, "true" if code else "false")
     if field.label_macros:
         return Reading(field.name, field.label_macros[int(code or 0)])

@@ -5,14 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from rulelang.formats.c.frame import Header, header_file, ports_structure
-from rulelang.formats.c.interface import CInterface, Field
+from rulelang.formats.c.interface import CInterface, Field, range_notes
 from rulelang.formats.c.names import commented, written_by
 from rulelang.formats.c.state import State
-from rulelang.ir.display import display
 from rulelang.stdlib.graph.nodes import Allocation
 from rulelang.support.wording import number_text
-
-_OUTSIDE = {"clamp": "clamped to that", "extend": "may lie outside that", "error": "an error outside that"}
 
 
 def header(interface: CInterface, state: State, more: Sequence[str] = ()) -> Header:
@@ -47,16 +44,8 @@ def header(interface: CInterface, state: State, more: Sequence[str] = ()) -> Hea
 def _remark(field: Field) -> str:
     port = field.port
     notes = [f'"{commented(port.vector or port.name)}"'] * (port.name != field.name)
-    if field.domain.range:
-        outside = f", {_OUTSIDE[field.domain.outside]}" if field.domain.outside else ""
-        notes.append(f"{number_text(field.domain.range[0])} to {number_text(field.domain.range[1])}{outside}")
+    notes += range_notes(field.domain)
     notes += ["one of its labels"] * bool(port.labels and not field.own_type)
     notes += ["days since 1970-01-01"] * port.is_date
     notes += ["NAN if missing"] * port.optional
-    if port.default is not None:
-        if isinstance(port.default, str):
-            default = field.label_macros[int(port.code(port.default))]
-        else:
-            default = display(port.default) if port.is_truth else number_text(port.default)
-        notes.append(f"set it to {default} if it is not used")
-    return "; ".join(notes)
+    return "; ".join([*notes, *field.default_notes(number_text)])

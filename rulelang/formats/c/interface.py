@@ -1,7 +1,6 @@
 """What the C for a block declares: its identifiers, and what is known of each input and output."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from rulelang.backends.c.printer import FloatType
@@ -9,6 +8,7 @@ from rulelang.backends.pairs import NO_PAIRS, split
 from rulelang.formats.c.names import Names, stem
 from rulelang.ir.blocks import CallableBlock, Domain, Port, grouped
 from rulelang.stdlib.graph import Program
+from rulelang.support.wording import number_text
 
 # For each kind of fault: its status, the end of its macro's name, and its meaning.
 STATUSES = {
@@ -21,11 +21,19 @@ STATUSES = {
         "a result is not a finite number or is not allowed, or the rules are too weak for a float",
     ),
 }
+NO_LIMIT = 1e20  # A larger threshold, or end of a range, only stands for infinity.
+_OUTSIDE = {"clamp": ", clamped to that", "extend": ", may lie outside that", "error": ", an error outside that"}
 _MACROS = ["PERIOD", "INCLUDED", "QUIET", "STAMP", *(word for _, word, _ in STATUSES.values())]
 
 
 def _words(port: Port) -> tuple[str, ...]:
     return () if port.is_truth else port.labels or ()
+
+
+def range_notes(domain: Domain) -> list[str]:
+    return (
+        [" to ".join(map(number_text, domain.range)) + _OUTSIDE.get(domain.outside or "", "")] if domain.range else []
+    )
 
 
 def status_codes(program: Program) -> list[int]:
@@ -54,9 +62,16 @@ class Field:
 
     @property
     def width(self) -> float | None:
-        low, high = self.domain.range or (0, math.inf)
-        width = high - low
-        return width if 0 < width < math.inf else None
+        """A range such as `0..1e300` only says that a number is positive, and gives no scale."""
+        low, high = self.domain.range or (0, 0)
+        return high - low if 0 < high - low < NO_LIMIT else None
+
+    def default_notes(self, literal: Callable[[float], str]) -> list[str]:
+        """C has no defaults, so the header tells the caller what to pass."""
+        if (code := self.port.default_code) is None:
+            return []
+        words = ("false", "true") if self.port.is_truth else self.label_macros
+        return [f"set it to {words[int(code)] if words else literal(code)} if it is not used"]
 
 
 class CInterface:

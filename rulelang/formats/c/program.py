@@ -20,11 +20,15 @@ from rulelang.stdlib.graph import (
 )
 
 
-def traced(block: CallableBlock) -> Program:
-    """It takes the inputs and then the state, and gives the outputs and then the next state."""
+def verify_sampled(block: CallableBlock, language: str) -> None:
     if block.is_continuous:
         hint = "Give it a `period:` and `next` equations, or export its controller with --block."
-        raise Error(f"`{block.name}` is continuous, so it takes no steps and can't be written as C. {hint}")
+        raise Error(f"`{block.name}` is continuous, so it takes no steps and can't be written as {language}. {hint}")
+
+
+def traced(block: CallableBlock) -> Program:
+    """It takes the inputs and then the state, and gives the outputs and then the next state."""
+    verify_sampled(block, "C")
     ports = block.input_ports
 
     def compute(*numbers: Number) -> Sequence[Number]:

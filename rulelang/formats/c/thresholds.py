@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 
 from rulelang.backends.pairs import Pairing
-from rulelang.formats.c.interface import CInterface
+from rulelang.formats.c.interface import NO_LIMIT, CInterface
 from rulelang.formats.c.trials import FLOAT_ACCURACY
 from rulelang.stdlib import graph
 from rulelang.stdlib.graph import COMPARISONS, Node, Program, add, divide, multiply, subtract
 from rulelang.stdlib.graph.nodes import Constant, Input, Load, Lookup, Store
 
 WHOLE_NUMBERS = 2.0**24  # a float holds every whole number up to here
-NO_LIMIT = 1e20  # a larger threshold only stands for infinity
 HAIR = 1e-14  # of a number: the rounding of a few operations on doubles
 TYPED_DIGITS = 13  # a number with more digits was computed
 DEVIATIONS = 10  # in the range of a standardized input

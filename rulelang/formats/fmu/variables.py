@@ -81,10 +81,8 @@ def _inputs(unit: Unit) -> Iterator[Variable]:
     for place, port in enumerate(unit.block.input_ports):
         domain = unit.block.domain(port)
         low, high = extent = domain.range or ANY_NUMBER
-        if port.default is not None:
-            start = port.code(port.default) if isinstance(port.default, str) else float(port.default)
-        else:
-            start = 0.0 if port.labels else min(max(0.0, low), high)
+        if (start := port.default_code) is None:
+            start = 0.0 if port.labels else float(min(max(0.0, low), high))
         is_clamped = domain.range and domain.outside == "clamp" and not port.labels
         note = f"Clamped to {number_text(low)}..{number_text(high)}." if is_clamped else ""
         # An importer refuses what lies outside a declared range, so only one that the model enforces is declared.

@@ -11,7 +11,7 @@ import numpy as np
 from rulelang.backends.st.printer import Printer
 from rulelang.backends.st.units import Unit, Variable, comment, literal, stand_in
 from rulelang.backends.text import indented
-from rulelang.formats.c.interface import STATUSES
+from rulelang.formats.c.interface import STATUSES, range_notes
 from rulelang.formats.plc.names import Names
 from rulelang.formats.plc.notes import quoted, remarks
 from rulelang.formats.plc.plcopen import project
@@ -23,7 +23,6 @@ from rulelang.runtime.calls.states import Slot
 from rulelang.stdlib.graph import Node
 from rulelang.support.wording import number_text
 
-_OUTSIDE = {"clamp": ", clamped to that", "extend": ", may lie outside that", "error": ", an error outside that"}
 _MEANINGS = {
     None: "the outputs are written",
     "input": "an input or a param is not allowed, or a `require` does not hold",
@@ -94,11 +93,9 @@ class _Writer:
         port, domain = ports[0], self.block.domain(ports[0])
         kind = "BOOL" if port.is_truth else "DINT" if port.labels else "LREAL"
         facts = [_codes(port.labels) * (kind == "DINT"), "days since 1970-01-01" * port.is_date]
-        if domain.range and kind == "LREAL":
-            facts.append(" to ".join(map(number_text, domain.range)) + _OUTSIDE.get(domain.outside or "", ""))
+        facts += range_notes(domain) * (kind == "LREAL")
         initial = []
-        if (default := port.default) is not None:
-            number = port.code(default) if isinstance(default, str) else default
+        if (number := port.default_code) is not None:
             initial = [
                 {"BOOL": str(bool(number)).upper(), "DINT": str(int(number))}.get(kind) or literal(stand_in(number))
             ]

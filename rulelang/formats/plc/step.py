@@ -8,6 +8,7 @@ import numpy as np
 
 from rulelang.backends.st.units import has_literal, stand_in
 from rulelang.errors import Error
+from rulelang.formats.c.program import verify_sampled
 from rulelang.ir.blocks import CallableBlock
 from rulelang.runtime.calls.compiled import verify_traceable
 from rulelang.runtime.calls.params import Param, with_live_params
@@ -63,10 +64,7 @@ def _checked(param: Param, pins: Iterator[Number]) -> Iterator[Number]:
 
 
 def traced_step(block: CallableBlock) -> Step:
-    refusal = f"`{block.name}` can't be written as Structured Text"
-    if block.is_continuous:
-        hint = "Give it a `period:` and `next` equations, or export its controller with --block."
-        raise Error(f"{refusal}: it is continuous, so it takes no steps. {hint}")
+    verify_sampled(block, "Structured Text")
     ports, live = block.input_ports, with_live_params(block)
     whole, params = live or block, live.live if live else ()
     start = whole.initial_state[: live.first_param if live else None]  # A live block keeps its params after its state.
@@ -96,6 +94,6 @@ def traced_step(block: CallableBlock) -> Step:
         with gathering_names() as names:
             program = trace(compute, count, branches=True)
     except (TooLarge, TracingError) as reason:
-        raise Error(f"{refusal}: {reason}.") from reason
+        raise Error(f"`{block.name}` can't be written as Structured Text: {reason}.") from reason
     states = sorted(live.states if live else state_slots(block), key=lambda each: each.start)
     return Step(program, params, live.fixed if live else (), states, start, names)

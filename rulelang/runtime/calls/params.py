@@ -167,7 +167,8 @@ def _params(root: Any) -> Iterator[Param]:
     for system, owner, path in pending:
         plan = system.definition
         for name, value in system.params.items():
-            yield Param(path + name, owner, name, value, plan.params[name].range)
+            if np.size(value):  # An empty vector has nothing to change, and no export can declare one.
+                yield Param(path + name, owner, name, value, plan.params[name].range)
         for called in (x.operands[0] for formula in plan.formulas for x in formula.walk() if isinstance(x, ir.Call)):
             if isinstance(called, ir.Global) and called.symbol not in seen:
                 seen.add(called.symbol)

@@ -3,7 +3,8 @@
 ## Integer C
 
 Labels and truths are passed as they are. An input can't be missing, and one that says `outside: extend` is a bad input
-outside its range. The period is `NAME_PERIOD_MICROSECONDS`. A delay takes 4 bytes of state for each sample.
+outside its range. The period is `NAME_PERIOD_MICROSECONDS`, which may have a fraction. A delay takes 4 bytes of state
+for each sample.
 
 ### Scales
 
@@ -33,6 +34,9 @@ calls, also after long timers and in long runs, and adds a quarter to the worst 
 
 - An input with no range, or a range that is narrow for its size. Declare one, or measure from a nearer zero.
 - A state that grows without end. `clamp` it.
+- A state that ramps in steps too small for its range, so that rounding would change its rate by more than 1%. Running
+  hours and flow totals are often like this. Count whole steps, narrow the range, or use `--float`.
+- A test such as `x == 0.1`, of an input whose scale can't hold that number. Test with `<` and `>`.
 - A division by a number that may pass through 0. Narrow its range.
 - A defuzzifier other than `centroid` and the weighted ones, type-2 terms, `default: previous` and `lag`. Use `--float`.
 - A forest, a network, a table of more than 256 points, a dead time that varies, `mod`, or a function such as `atan2` of

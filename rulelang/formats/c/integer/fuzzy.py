@@ -166,7 +166,7 @@ class TabulatedRun(InferenceRun):
 
 
 def _of_subsets(strengths: Sequence[Number], sets: Sequence[NDArray[np.float64]], is_max: bool) -> list[Overlap]:
-    """Gives None if there would be too many overlaps."""
+    """There are none if there would be too many."""
     overlaps: list[Overlap] = []
     for strength, own in zip(strengths, sets, strict=True):
         shared = ((-each.sign, each.top, np.minimum(each.degrees, own)) for each in overlaps if is_max)

@@ -2,11 +2,7 @@
 
 import math
 
-from rulelang.formats.c.frame import (
-    Header,
-    header_file,
-    ports_structure,
-)
+from rulelang.formats.c.frame import Header, header_file, ports_structure
 from rulelang.formats.c.integer.scaling import Scale, Scaled
 from rulelang.formats.c.integer.trial import USUAL, Trial, allowed_error
 from rulelang.formats.c.interface import CInterface, Field
@@ -18,7 +14,7 @@ def header(scaled: Scaled, trial: Trial, interface: CInterface, state: State) ->
     name, period, constants = interface.prefix, scaled.block.period or 0, []
     if scaled.states or period:
         pace = "/* From one call to the next, or 0 for any pace. */"
-        constants.append(f"{pace}\n#define {name}_PERIOD_MICROSECONDS {round(period * 1e6)}")
+        constants.append(f"{pace}\n#define {name}_PERIOD_MICROSECONDS {period * 1e6:.12g}")
     for field, scale in zip(interface.fields, (*scaled.inputs, *scaled.outputs), strict=True):
         if not (field.port.labels or field.port.is_truth):
             factor = str(2**scale.shift) if 0 <= scale.shift < 31 else repr(2.0**scale.shift)
@@ -26,7 +22,8 @@ def header(scaled: Scaled, trial: Trial, interface: CInterface, state: State) ->
 
     def remark(field: Field, scale: Scale) -> str:
         outside = ", an error outside that" if field.port in scaled.strict else ""
-        return f'"{commented(field.port.vector or field.port.name)}": {scale.low:.0f} to {scale.high:.0f}{outside}'
+        ends = f'"{commented(field.port.vector or field.port.name)}": {scale.low:.0f} to {scale.high:.0f}{outside}'
+        return "; ".join([ends, *field.default_notes(lambda x: str(scale.passed(x)))])
 
     inputs, outputs = interface.inputs, interface.outputs
     return header_file(

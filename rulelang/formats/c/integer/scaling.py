@@ -17,13 +17,14 @@ from rulelang.formats.c.interface import status_codes
 from rulelang.formats.c.program import traced
 from rulelang.ir.blocks import CallableBlock, Port
 from rulelang.stdlib.fuzzy.inference import inferring_by
-from rulelang.stdlib.graph import COMPARISONS, Node, Number, equal, select, some, trace
+from rulelang.stdlib.graph import COMPARISONS, Node, Number, equal, maximum, minimum, select, some, trace
 from rulelang.stdlib.graph.flow import ranges, sources
 from rulelang.stdlib.graph.nodes import Bounds, Constant
 from rulelang.stdlib.graph.operations import absolute, hull, subtract
 from rulelang.stdlib.graph.unrolling import written_out
 
 SHORT, LONG = 15, 25  # the binary digits of a factor, without state and with it
+STATE_BITS = 30
 STEPS, RUNS = 2000, 48  # of a trial
 MARGIN = 8  # of a state's range over what a trial reached, where no range can be proved
 WORD = Bounds(-(2**15), 2**15 - 1, True, False)
@@ -41,6 +42,10 @@ class Scale(NamedTuple):
         shift = shift_for(max(-low, high) * 1.001, bits)
         shift = min(shift, 0) if is_whole else shift
         return cls(shift, float(math.floor(math.ldexp(low, shift))), float(math.ceil(math.ldexp(high, shift))))
+
+    def passed(self, value: float) -> int:
+        """The whole number that a caller passes for it."""
+        return round(min(max(value * 2.0**self.shift, self.low), self.high))
 
     @property
     def bounds(self) -> Bounds:
@@ -67,9 +72,11 @@ class Scaled:
         self.strict: set[Port] = set()  # inputs that are refused outside their ranges
         self.borrowed: set[Port] = set()  # inputs with no range, whose scales come from their references
         self.inputs = [self._input(*each) for each in zip(block.input_ports, self.source.inputs, strict=False)]
+        self._verify_equalities()
         self.guessed: dict[int, float] = {}  # the limits of states whose ranges have no proof
         rings = ringed(self._numeric, len(block.initial_state)).rings
         self.lines = [slice(x.places.start - 1, x.places.stop) for x in rings]  # the states of each delay
+        self.delayed = {place for line in self.lines for place in range(line.start, line.stop)}
         self.states = self._states()
         self.outputs: list[Scale] = []
         self.arithmetic = Arithmetic(LONG if self.states else SHORT)
@@ -109,6 +116,20 @@ class Scaled:
             limits.append(reference)
         size = max(filter(math.isfinite, limits), default=0.0) or 1.0
         return Scale(shift_for(size, 14), WORD.low + 1, WORD.high)
+
+    def _verify_equalities(self) -> None:
+        """No trial would notice a test that can never be true, since trials pass only whole units too."""
+        scales = dict(zip(self.source.inputs, zip(self.block.input_ports, self.inputs, strict=True), strict=False))
+        for node in self.source.body:
+            known_scales = [scales[each] for each in node.operands if each in scales]
+            if known_scales and node.operation in (minimum, maximum, absolute):
+                scales[node] = known_scales[0]  # These keep the unit, as the clamp of a range does.
+            for given, known in (node.operands, node.operands[::-1]) if node.operation is equal else ():
+                if given in scales and isinstance(known, Constant):
+                    port, scale = scales[given]
+                    if scale.low < (raw := known.value * 2.0**scale.shift) < scale.high and not raw.is_integer():
+                        steps = f"`{port.name}` is passed in steps of {2.0**-scale.shift:.3g}"
+                        raise Inexpressible(f"{steps}, so it would never equal {known.value:.13g}; test with < and >")
 
     def _reference_size(self, node: Node) -> float | None:
         """The size of what this input is compared with by subtraction. A measure is in the unit of its reference."""
@@ -179,7 +200,7 @@ class Scaled:
                 now, growths = [Bounds(x, x, x.is_integer(), False) for x in start], [0] * len(start)
                 for at, limit in self.guessed.items():
                     now[at] = Bounds(-limit, limit, after[at].is_whole, False)
-        return [Scale.of(x.low, x.high, 30, x.is_whole) for x in now]
+        return [Scale.of(x.low, x.high, STATE_BITS, x.is_whole) for x in now]
 
     def _reached(self, place: int) -> float:
         history = [self.real(each, self.inputs) for each in self.history()]
