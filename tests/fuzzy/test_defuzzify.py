@@ -13,7 +13,7 @@ from rulelang.stdlib.fuzzy.defuzzify import METHODS, Conclusion, defuzzify, tabu
 from rulelang.stdlib.fuzzy.defuzzify.output import OutputSet
 from rulelang.stdlib.fuzzy.norms import CONJUNCTIONS, DISJUNCTIONS
 from rulelang.stdlib.graph import UNTRACED, loop, over, trace
-from rulelang.stdlib.graph.derivatives import reverse
+from rulelang.stdlib.graph.derivatives import forward, reverse
 from rulelang.stdlib.graph.nodes import Allocation, Loop
 from rulelang.stdlib.graph.rewrite import Subgraph
 from rulelang.stdlib.graph.splines import Spline
@@ -482,3 +482,29 @@ def test_a_curve_that_barely_pokes_through_another():
 
     found = compile_program(trace(formula, 3, is_hopeful=True), "native").matrix(np.array(rows))
     assert found.ravel() == pytest.approx(expected, abs=2e-8)
+
+
+def test_a_bisector_at_the_end_of_a_cell_has_a_slope():
+    """A faint term on the right adds its strength times its width of 2, and half of that must be passed at height 1."""
+
+    def formula(faint):
+        pairs = (s.Cosine(2.0, 2.0), 1.0), (s.Cosine(6.0, 2.0), faint)
+        conclusions = [Conclusion(*pair, CONJUNCTIONS["min"]) for pair in pairs]
+        return defuzzify("bisector", conclusions, DISJUNCTIONS["max"], 0, 10)[:1]
+
+    program = trace(lambda x: forward(Subgraph.of(formula, 1), [x], [[1.0]])[1][0], 1)
+    assert compile_program(program, "numpy").row([1e-12])[0] == pytest.approx([1], abs=1e-5)
+
+
+@pytest.mark.parametrize(("implication", "aggregation"), [("min", "sum"), ("product", "max")])
+def test_known_curves_with_no_faint_tails_need_no_walk_and_an_export_has_no_cells(implication, aggregation):
+    terms = [s.SemiEllipse(1.0, 4.0), s.Cosine(5.0, 4.0), s.Bell(9.0, 1.0, 2.0)]
+
+    def formula(*strengths):
+        conclusions = [Conclusion(*pair, CONJUNCTIONS[implication]) for pair in zip(terms, strengths, strict=True)]
+        return defuzzify("centroid", conclusions, DISJUNCTIONS[aggregation], 0, 10)[:1]
+
+    program, rows = trace(formula, 3, is_hopeful=True), [[1e-300, 3e-300, 0], [1e-30, 0, 2e-30]]
+    assert not program.faults and sum(map(len, trace(formula, 3, is_printed=True).tables)) < 100
+    for row, (value,) in zip(rows, compile_program(program, "numpy").matrix(np.array(rows)), strict=True):
+        BruteForce(terms, row, implication, aggregation, 0, 10, np.arange(11)).verify("centroid", value, 1e-8)

@@ -54,7 +54,7 @@ class _Batch:
 
     def fold(self, step: Step, state: State) -> State:
         def visit(index: Number, strength: Number, state: State) -> State:
-            (shape,) = self._terms.candidates(index)
+            (shape,) = self._terms[index].candidates
             return step(self._first_number + index, Conclusion(shape, strength, self._implication), state)
 
         return self.fired.fold(visit, state)

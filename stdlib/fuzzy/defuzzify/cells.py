@@ -1,7 +1,8 @@
 """An output's range, cut into cells in which its terms are simple. That does not depend on the rules' strengths.
 
-In a cell each term only rises or only falls, and one Gauss rule integrates it. If the terms are clipped, no two cross
-in a cell. If they are scaled, the ratio of any two only rises or only falls, so they cross at most once.
+In a cell each term only rises or only falls, and one Gauss rule integrates it. A sum needs no more than that.
+In a union of clipped terms, no two cross in a cell. In a union of scaled terms, the ratio of any two only rises or only
+falls, so they cross at most once.
 
 Known terms are cut as the program is traced. Traced ones are cut by the program, outside the loops that don't move them:
 in tuning, that is once for a whole simulation.
@@ -17,7 +18,7 @@ import numpy as np
 from numpy.polynomial.legendre import Legendre, leggauss
 
 from rulelang.backends.engines import compile_program
-from rulelang.stdlib.fuzzy.defuzzify.output import Mass, rounding
+from rulelang.stdlib.fuzzy.defuzzify.output import Mass, OutputSet, rounding
 from rulelang.stdlib.fuzzy.defuzzify.pieces import State
 from rulelang.stdlib.fuzzy.shapes import Shape
 from rulelang.stdlib.fuzzy.shapes.base import edge
@@ -48,6 +49,7 @@ from rulelang.stdlib.graph.rewrite import Subgraph
 
 ORDER = 8  # of the Gauss rule
 NEGLIGIBLE = 1e-38  # A lower degree is not followed, or the far tails would take most of the cells.
+FAINT = 1e14 * NEGLIGIBLE  # Beside a lower degree, what is neglected may count.
 
 
 class Part(NamedTuple):
@@ -66,13 +68,13 @@ class Cells(NamedTuple):
     blur: Number  # Joints and crossings that are this near to each other count as one.
     edges: Buffer | LookupTable
     parts: Buffer | LookupTable  # by cell, term and field
+    has_faint_tails: bool = True  # Traced terms are taken to have them.
 
     @classmethod
-    def of(cls, shapes: Sequence[Shape], low: float, high: float, are_scaled: bool, tolerance: float) -> "Cells":
-        job = _Job(tuple(shapes), low, high, are_scaled, tolerance)
-        if all(shape.is_known for shape in shapes):
-            return _tabulated(job)
-        return hoisted(_cut, job, needs=[number for shape in shapes for number in shape.parameters()])
+    def of(cls, output: OutputSet, tolerance: float) -> "Cells":
+        is_union = output.aggregation.name == "max"
+        job = _Job(tuple(output.shapes), output.low, output.high, is_union, output.is_scaled, tolerance)
+        return _tabulated(job) if output.is_known else hoisted(_cut, job, needs=output.parameters)
 
     @property
     def most(self) -> int:
@@ -89,7 +91,7 @@ class Cells(NamedTuple):
         return Mass(mean, mean * ((start + end) / 2) + tilt * (end - start)).times(end - start)
 
     def wholes(self) -> list[Mass]:
-        """Of each term."""
+        """The mass of each term over the whole range."""
 
         def add(cell: Number, *so_far: Number) -> State:
             own = (x for term in range(self.terms) for x in self.mass(cell, *self.part(cell, term)[2:]))
@@ -132,17 +134,20 @@ class _Job(NamedTuple):
     shapes: tuple[Shape, ...]
     low: float
     high: float
-    are_scaled: bool
+    is_union: bool
+    is_scaled: bool
     tolerance: float  # of a term's mean degree in a cell, as a fraction of it
 
 
 @lru_cache(maxsize=8)  # A block is traced anew for each way of calling it.
 def _tabulated(job: _Job) -> Cells:
-    program = trace(lambda: cast(Sequence[Any], _cut(job)[1:]), 0)
+    program = trace(lambda: cast(Sequence[Any], _cut(job)[1:-1]), 0)
     outputs, _, (edges, parts) = compile_program(program, "native").filled(np.empty((0, 1)))
     size, is_whole, blur = outputs[:, 0].tolist()
-    tables = edges[: int(size) + 1], parts[: int(size) * len(job.shapes) * len(Part._fields)]
-    return Cells(len(job.shapes), size, bool(is_whole), blur, *map(LookupTable, tables))
+    edges, parts = edges[: int(size) + 1], parts[: int(size) * len(job.shapes) * len(Part._fields)]
+    tops = Part(*parts.reshape(-1, len(Part._fields)).T).highest
+    has_faint_tails = bool(np.any((tops > 0) & (tops < FAINT)))
+    return Cells(len(job.shapes), size, bool(is_whole), blur, LookupTable(edges), LookupTable(parts), has_faint_tails)
 
 
 class _Progress(NamedTuple):
@@ -154,13 +159,14 @@ class _Progress(NamedTuple):
 
 def _cut(job: _Job) -> Cells:
     """Each turn tries a cell. It is kept, or tried again: narrower if a term is too rough, or up to the first crossing."""
-    shapes, low, high, _, tolerance = job
-    count, joints = len(shapes), list(dict.fromkeys(x for shape in shapes for x in shape.joints()))
-    most = 64 + 16 * (count + len(joints)) + 2 * count**2
+    count, low, high = len(job.shapes), job.low, job.high
+    joints = {shape: shape.joints() for shape in job.shapes}
+    places = indexable(list(dict.fromkeys(x for own in joints.values() for x in own)))
+    scales = [_scale(own + shape.landmarks(), high - low) for shape, own in joints.items()]
+    most = 64 + 16 * (count + len(places)) + 2 * count**2
     edges, parts = Buffer(most + 1, None), Buffer(most * count * len(Part._fields), None)
-    places, scales = indexable(joints), [_scale(shape, high - low) for shape in shapes]
     finest = fold(minimum, scales)
-    blur = tolerance * finest
+    blur = job.tolerance * finest
     edges.store(0, low)
 
     def attempt(_: Number, now: _Progress) -> _Progress:
@@ -189,9 +195,8 @@ def _cut(job: _Job) -> Cells:
     return Cells(count, last.size, last.start >= high, blur, edges, parts)
 
 
-def _scale(shape: Shape, span: float) -> Number:
-    """About the width of a term's bends. A cell that is narrower than this may be less exact."""
-    marks = shape.joints() + shape.landmarks()
+def _scale(marks: Sequence[Number], span: float) -> Number:
+    """About the width of a term's bends, from its joints and landmarks. A narrower cell may be less exact."""
     extent = fold(maximum, marks) - fold(minimum, marks)
     return select(extent > 0, minimum(extent, span), span) / 16
 
@@ -235,7 +240,9 @@ class _Trial:
     def _degrees_and_keys(self, x: Number) -> State:
         """No two keys may cross in a cell. For scaled terms those are the slopes of the degrees' logarithms."""
         function = Subgraph.of(lambda x: [shape.membership(x) for shape in self._job.shapes], 1)
-        if not self._job.are_scaled:
+        if not self._job.is_union:
+            return function(x)
+        if not self._job.is_scaled:
             return *function(x), *(maximum(degree, NEGLIGIBLE) for degree in function(x))
         degrees, (slopes,) = forward(function, [x], [[1.0]])
         keys = (select(y > NEGLIGIBLE, divide(dy, y), math.nan) for y, dy in zip(degrees, slopes, strict=True))

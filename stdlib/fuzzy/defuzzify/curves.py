@@ -3,18 +3,19 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rulelang.stdlib.fuzzy.defuzzify.cells import NEGLIGIBLE, Cells
+from rulelang.stdlib.fuzzy.defuzzify.cells import FAINT, Cells
 from rulelang.stdlib.fuzzy.defuzzify.output import Mass, OutputSet
 from rulelang.stdlib.fuzzy.defuzzify.pieces import State, curved_bisector
 from rulelang.stdlib.fuzzy.defuzzify.quadrature import Quadrature
 from rulelang.stdlib.fuzzy.defuzzify.terms import Terms, kind_of
-from rulelang.stdlib.fuzzy.defuzzify.union import Clipped, Scaled, Sum, Union
+from rulelang.stdlib.fuzzy.defuzzify.union import ClippedUnion, ScaledUnion, Sum, Union
 from rulelang.stdlib.fuzzy.precision import is_single
 from rulelang.stdlib.fuzzy.shapes.base import zero_between
 from rulelang.stdlib.graph import (
     Buffer,
     Number,
     Truth,
+    divide,
     fold,
     hoisted,
     is_invariant,
@@ -24,11 +25,11 @@ from rulelang.stdlib.graph import (
     rarely,
     select,
     times,
-    total,
+    when,
 )
 from rulelang.stdlib.graph.nodes import active_graph
 
-MOST_TERMS = 24  # The table grows with their cube.
+MOST_TERMS = 16  # The table grows with their cube, and the time to compile its cutting with their square.
 MOST_KINDS = 6
 TOLERANCE = 2e-9
 FINE_TOLERANCE = 1e-12  # The bisector moves far for a small error of area where the set is low.
@@ -36,10 +37,9 @@ FINE_TOLERANCE = 1e-12  # The bisector moves far for a small error of area where
 
 def mass(output: OutputSet) -> Mass | None:
     """None if the set is not of this kind."""
-    if not _suits(output):
+    if not (cells := _cells(output, TOLERANCE)):
         return None
-    cells = Cells.of(output.shapes, output.low, output.high, _is_scaled(output), TOLERANCE)
-    if _is_scaled(output) and output.aggregation.name == "sum":
+    if output.is_scaled and output.aggregation.name == "sum":
         wholes = hoisted(Cells.wholes, cells, needs=output.parameters)
         mass = Mass.sum(wholes[int(term)].times(strength) for term, strength in _members(output))
     else:
@@ -49,12 +49,16 @@ def mass(output: OutputSet) -> Mass | None:
 
 def bisector(output: OutputSet) -> Sequence[Any] | None:
     """The value and whether it exists, or None if the set is not of this kind."""
-    if not _suits(output):
+    if not (cells := _cells(output, FINE_TOLERANCE)):
         return None
-    cells = Cells.of(output.shapes, output.low, output.high, _is_scaled(output), FINE_TOLERANCE)
     aggregate, areas = _aggregate(output, cells), Buffer(cells.most, None)
     times(cells.size, cells.most, lambda cell: areas.store(cell, 0.0))
     area = aggregate.mass(lambda cell, part: areas.store(cell, areas[cell] + part.area)).area
+
+    def height(x: Number) -> Number:
+        implied = (implication(strength, shape.membership(x)) for shape, strength, implication in output.conclusions)
+        degree: Number = fold(output.aggregation, implied)
+        return degree
 
     def reaching(target: Number, slack: Number) -> Number:
         def use_up(cell: Number, _: Number, lacking: Number) -> State:
@@ -66,29 +70,30 @@ def bisector(output: OutputSet) -> Sequence[Any] | None:
         cell, lacking = loop(cells.most, use_up, (0.0, target), is_short)
         (start, end), wanted, up_to = cells.ends(cell), lacking + areas[cell], aggregate.area_in(cell)
         place = zero_between(lambda x: up_to(x) / wanted - 1, (start, -1.0), (end, -lacking / wanted), 1e-11)
-        return select(lacking >= -slack, end, place)
 
-    def height(x: Number) -> Number:
-        return total(implication(strength, shape.membership(x)) for shape, strength, implication in output.conclusions)
+        def at_end() -> State:
+            """A loop at rest is often just here, and its margins need the slope that Newton's step has."""
+            step = divide(lacking, height(end))
+            return [end + select(abs(step) < 1e-9 * output.span, step, 0.0)]
+
+        return when(lacking >= -slack, at_end, place)[0]
 
     found = curved_bisector(output, area, FINE_TOLERANCE, reaching, height)
     return _checked(output, cells, area, found, lambda: Quadrature(output, fine=True).bisector())
 
 
-def _suits(output: OutputSet) -> bool:
-    """A board has no room for the cells, and to cut them for a single row is slower than a walk."""
-    return (
-        not (active_graph().branches or is_single() or output.is_straight)
+def _cells(output: OutputSet, tolerance: float) -> Cells | None:
+    """An export has no room for the cells, and to cut them for a single row is slower than a walk."""
+    is_suited = (
+        not (active_graph().is_printed or is_single() or output.is_straight)
         and (output.is_known or is_invariant(output.parameters))
         and output.aggregation.name in ("max", "sum")
         and output.implications in ({"min"}, {"product"})
         and len(output.shapes) <= MOST_TERMS
         and len(set(map(kind_of, output.shapes))) <= MOST_KINDS
     )
-
-
-def _is_scaled(output: OutputSet) -> bool:
-    return output.implications == {"product"}
+    cells = Cells.of(output, tolerance) if is_suited else None
+    return cells if cells and cells.is_whole is not False else None
 
 
 def _members(output: OutputSet) -> list[tuple[float, Number]]:
@@ -98,14 +103,16 @@ def _members(output: OutputSet) -> list[tuple[float, Number]]:
 def _aggregate(output: OutputSet, cells: Cells) -> Union | Sum:
     terms = hoisted(Terms, *output.shapes, needs=output.parameters)
     if output.aggregation.name == "sum":
-        return Sum(cells, terms, _members(output), _is_scaled(output))
-    return (Scaled if _is_scaled(output) else Clipped)(cells, terms, _members(output))
+        return Sum(cells, terms, _members(output), output.is_scaled)
+    return (ScaledUnion if output.is_scaled else ClippedUnion)(cells, terms, _members(output))
 
 
 def _checked(
     output: OutputSet, cells: Cells, area: Number, found: Sequence[Any], walk: Callable[[], Sequence[Any]]
 ) -> Sequence[Any]:
     """The walk takes over if the cells ran out, or if the set lies wholly in the tails that they neglect."""
+    if not cells.has_faint_tails:
+        return found
     strongest = fold(maximum, (conclusion.strength for conclusion in output.conclusions))
-    neglected = NEGLIGIBLE * output.span * (strongest if _is_scaled(output) else 1.0)
-    return rarely(negation(cells.is_whole) | ((area < 1e14 * neglected) & (strongest > 0)), walk, *found)
+    is_faint = area < FAINT * output.span * (strongest if output.is_scaled else 1.0)
+    return rarely(negation(cells.is_whole) | (is_faint & (strongest > 0)), walk, *found)

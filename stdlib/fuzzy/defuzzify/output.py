@@ -127,6 +127,10 @@ class OutputSet:
         """Then each conclusion has a term of its own."""
         return (self.aggregation.name, *self.implications) == ("max", "min")
 
+    @property
+    def is_scaled(self) -> bool:
+        return self.implications == {"product"}
+
     @cached_property
     def is_straight(self) -> bool:
         """Whether the whole set is made of straight lines."""

@@ -1,11 +1,11 @@
 """The walk over any set: adaptive Clenshaw-Curtis quadrature on each of its smooth stretches."""
 
 from collections.abc import Callable
-from functools import cache
 
 import numpy as np
 
 from rulelang.stdlib.fuzzy.defuzzify.aggregate import Aggregate
+from rulelang.stdlib.fuzzy.defuzzify.flanks import NODES, TO_CHEBYSHEV, WEIGHTS
 from rulelang.stdlib.fuzzy.defuzzify.output import Mass, OutputSet, just_inside
 from rulelang.stdlib.fuzzy.defuzzify.pieces import Piece, State, Visit, Walk, add_piece, curved_bisector
 from rulelang.stdlib.fuzzy.precision import by_precision
@@ -25,17 +25,10 @@ from rulelang.stdlib.graph import (
     select,
 )
 
-ORDER = 12
 MOST_PANELS = 600  # tried in one stretch
 
-
-@cache
-def _rule() -> list[LookupTable]:
-    """Nodes on 0..1, their weights, and the weights that give the interpolant's two highest coefficients."""
-    angles = np.linspace(np.pi, 0, ORDER + 1)
-    coefficients = np.linalg.inv(np.cos(np.outer(angles, np.arange(ORDER + 1))))
-    integrals = np.array([0 if k % 2 else 1 / (1 - k * k) for k in range(ORDER + 1)])
-    return list(map(LookupTable, [(1 + np.cos(angles)) / 2, integrals @ coefficients, *coefficients[-2:]]))
+# The last two give the interpolant's two highest coefficients.
+_RULE = list(map(LookupTable, [NODES, WEIGHTS, *TO_CHEBYSHEV.T[-2:]]))
 
 
 class Quadrature(Walk):
@@ -110,7 +103,7 @@ class Quadrature(Walk):
 
     def _panel(self, start: Number, end: Number) -> tuple[Piece, Number]:
         """A piece, and a generous bound on the error of its area."""
-        nodes, weights, odd_weights, even_weights = _rule()
+        nodes, weights, odd_weights, even_weights = _RULE
         width = end - start
         first, last = just_inside(start, end)
         last -= self._precision * (last - first)  # the bend that ends a stretch may lie just within it
@@ -128,7 +121,7 @@ class Quadrature(Walk):
             odd, even = odd + odd_weights[index] * degree, even + even_weights[index] * degree
             return mean + weighted, lever + weighted * along, odd, even, hidden, margin, new_slope
 
-        mean, lever, odd, even, hidden, *_ = loop(ORDER + 1, add, [0.0] * 7)
+        mean, lever, odd, even, hidden, *_ = loop(len(nodes), add, [0.0] * 7)
         is_hidden = hidden > by_precision(1e-12, 1e-5)
         unseen = select(is_hidden, 1.0, 0.0) if self.output.aggregation.name == "nilpotent_max" else hidden / 8
         area, error = mean * width, (abs(odd) + abs(even) + unseen) * width
@@ -147,11 +140,7 @@ class Quadrature(Walk):
 
 def mass_of_scaled_sum(output: OutputSet) -> Mass | None:
     """Under `product` and `sum`, each known curve's mass is a constant. None if the set is not of this kind."""
-    if (
-        output.is_straight
-        or not output.is_known
-        or (output.aggregation.name, *output.implications) != ("sum", "product")
-    ):
+    if output.is_straight or not (output.is_known and output.is_scaled and output.aggregation.name == "sum"):
         return None
     return Mass.sum(_whole(shape, output).times(strength) for shape, strength, _ in output.conclusions)
 

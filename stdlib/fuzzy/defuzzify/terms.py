@@ -2,14 +2,34 @@
 
 from collections.abc import Callable, Sequence
 from itertools import repeat
+from typing import NamedTuple
 
 from rulelang.stdlib.fuzzy.defuzzify.pieces import State
 from rulelang.stdlib.fuzzy.shapes import Shape
 from rulelang.stdlib.graph import Buffer, LookupTable, Number, equal, indexable, loop, select, times
 
 
+class Term(NamedTuple):
+    """Each lane may have another. So a formula is worked out for a shape of every kind, and one result is kept."""
+
+    kind: Number
+    candidates: list[Shape]  # That of its own kind is the term.
+
+    def membership(self, x: Number) -> Number:
+        return self._own([shape.membership(x) for shape in self.candidates])
+
+    def place_of(self, degree: Number, start: Number, end: Number) -> Number:
+        return self._own([shape.place_of(degree, start, end) for shape in self.candidates])
+
+    def _own(self, results: Sequence[Number]) -> Number:
+        own = results[0]
+        for kind, result in enumerate(results[1:], 1):
+            own = select(equal(self.kind, float(kind)), result, own)
+        return own
+
+
 class Terms:
-    """Terms of which each lane picks its own. A formula is worked out for every kind of shape, and one is kept."""
+    """Each kind of shape has a column for each of its parameters, with a row for every term."""
 
     def __init__(self, *shapes: Shape) -> None:
         self.shapes, kinds = shapes, list(map(kind_of, shapes))
@@ -21,28 +41,12 @@ class Terms:
             columns = [each[0] if len(set(each)) == 1 else indexable(each) for each in zip(*rows, strict=True)]
             self._columns.append((model, columns))
 
-    def candidates(self, term: Number) -> list[Shape]:
-        """A shape of each kind. That of the term's own kind is the term."""
-        return [
+    def __getitem__(self, term: Number) -> Term:
+        candidates = [
             model.with_parameters(each[term] if isinstance(each, Buffer | LookupTable) else each for each in columns)
             for model, columns in self._columns
         ]
-
-    def __getitem__(self, term: Number) -> Callable[[Callable[[Shape], Number]], Number]:
-        """What applies a formula to the term."""
-        (first, *others), kind = self.candidates(term), self._kinds[term]
-
-        def apply(formula: Callable[[Shape], Number]) -> Number:
-            result = formula(first)
-            for number, shape in enumerate(others, 1):
-                result = select(equal(kind, float(number)), formula(shape), result)
-            return result
-
-        return apply
-
-    def membership(self, term: Number) -> Callable[[Number], Number]:
-        apply = self[term]
-        return lambda x: apply(lambda shape: shape.membership(x))
+        return Term(self._kinds[term], candidates)
 
 
 def kind_of(shape: Shape) -> Shape:

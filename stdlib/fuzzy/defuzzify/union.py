@@ -34,7 +34,7 @@ from rulelang.stdlib.graph import (
     total,
 )
 
-Note: TypeAlias = Callable[[Number, Mass], None]
+Note: TypeAlias = Callable[[Number, Mass], None]  # It is told of a cell, and of a part of the mass there.
 
 
 def _best(rows: Sequence[Sequence[Number]]) -> Sequence[Number]:
@@ -52,13 +52,15 @@ class _Base(NamedTuple):
 
     mean: Number
     tilt: Number
-    is_all: Truth
+    is_all: Truth  # No layer lies on it.
     reached: Number  # what the first layer lies on: a level if the terms are clipped, and else a term
 
 
 class _Layer(NamedTuple):
+    """What one term adds to all that lies under it in a cell."""
+
     mass: Mass
-    reached: Number
+    reached: Number  # what the next layer lies on
     is_last: Truth
 
 
@@ -79,7 +81,6 @@ class Union(ABC):
         """The next one, with its mass up to a place in the cell."""
 
     def mass(self, note: Note) -> Mass:
-        """Each part of it is noted, with its cell."""
         cells = self._cells
         # Each cell holds the last one before it where the union bends. All lanes then write at one index, which is quick.
         earlier, bases = Buffer(cells.most, None), Buffer(cells.most, None)
@@ -116,10 +117,11 @@ class Union(ABC):
         return area
 
 
-class Clipped(Union):
+class ClippedUnion(Union):
     """Above a level, the union follows the highest of the terms that are stronger than that, up to its strength."""
 
     def _base(self, cell: Number) -> _Base:
+        """The highest unclipped curve, if no clipped term rises above it. Else the highest level under the union."""
         curves, floors, tops, clippings = [], [], [], []
         for term, strength in self._members:
             part = self._cells.part(cell, term)
@@ -149,11 +151,12 @@ class Clipped(Union):
 
         def knee(level: Number) -> Number:
             is_cut = (part.lowest < level) & (level < part.highest)
-            place = shape(lambda each: each.place_of(level, *self._cells.inside(cell)))
+            place = shape.place_of(level, *self._cells.inside(cell))
             return select(is_cut, minimum(stop, maximum(place, start)), select(level < part.highest, foot, head))
 
+        # Between its knees the layer reaches up to the curve, and from there to the cell's end up to the strength.
         lower, upper = knee(reached), knee(top)
-        curve = gauss_mass(self._terms.membership(term), lower, upper)
+        curve = gauss_mass(shape.membership, lower, upper)
         mass = Mass.sum([curve, _block(top, upper, head), _block(-reached, lower, head)])
         return _Layer(mass, top, negation(fold(maximum, tops) > top))
 
@@ -163,14 +166,14 @@ def _block(height: Number, start: Number, end: Number) -> Mass:
     return Mass(area, area * ((start + end) / 2))
 
 
-class Scaled(Union):
+class ScaledUnion(Union):
     """The base is the term that leads at a cell's start. A layer is what the next leader adds once it has overtaken.
 
     Its members must be all the terms, in order.
     """
 
     def _ends(self, cell: Number) -> list[tuple[Number, Number]]:
-        """Of each scaled term."""
+        """Each scaled term's degree at the cell's start and at its end."""
         ends = []
         for term, strength in self._members:
             lowest, highest, _, tilt = self._cells.part(cell, term)
@@ -189,8 +192,8 @@ class Scaled(Union):
         return [own * shape.membership(x) for (_, own), shape in zip(self._members, self._terms.shapes, strict=True)]
 
     def _scaled(self, term: Number) -> Callable[[Number], Number]:
-        strength, membership = indexable([each for _, each in self._members])[term], self._terms.membership(term)
-        return lambda x: strength * membership(x)
+        strength, shape = indexable([each for _, each in self._members])[term], self._terms[term]
+        return lambda x: strength * shape.membership(x)
 
     def _base_area(self, cell: Number, reached: Number, stop: Number) -> Number:
         return gauss_mass(self._scaled(reached), self._cells.ends(cell)[0], stop).area
@@ -228,11 +231,11 @@ class Sum:
         self._numbers, self._fired = indexable(numbers), Fired(strengths)
 
     def _each(self, measure: Callable[[Union, Number], State], zeros: State) -> State:
-        """The sum of `measure(union, factor)`, times the factor."""
+        """The sum of `measure(union, factor)`, times the factor. A scaled term is one clipped at 1, times its strength."""
 
         def add(index: Number, strength: Number, so_far: State) -> State:
             level, factor = (1.0, strength) if self._are_scaled else (strength, 1.0)
-            own = measure(Clipped(self._cells, self._terms, [(self._numbers[index], level)]), factor)
+            own = measure(ClippedUnion(self._cells, self._terms, [(self._numbers[index], level)]), factor)
             return [a + factor * b for a, b in zip(so_far, own, strict=True)]
 
         return self._fired.fold(add, zeros)
