@@ -20,6 +20,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from io import BufferedIOBase
 from itertools import chain, count
 from pathlib import Path
@@ -121,6 +122,10 @@ def _grid(path: Path, request: TableRequest) -> CellGrid:
     return replace(grid, locate=lambda line, _: f"{path}, row {np.searchsorted(grid.lines, line) + 1}")
 
 
+def _place(grid: CellGrid, column: int, rows: NDArray[np.intp], at: int) -> str:
+    return grid.place(column, int(rows[at]))
+
+
 def _keys(block: Block) -> dict[str, Port]:
     """The columns that say which rows a block with lags may look back on."""
     found = block.value.derivation
@@ -136,7 +141,7 @@ class _Run:
         self.inputs = list(zip(block.input_ports, find_columns(header, block.inputs), strict=True))
         self.requests = dict.fromkeys(block.inputs, request)  # each comes to hold the order that its dates have shown
         self.percents = _percent_inputs(block)
-        self.input_ports, self.output_ports = block.input_ports, block.output_ports
+        self.output_ports = block.output_ports
         self.session = block.start()
         keys = _keys(block)
         names = spelled(header.names, [each.name for each in keys.values()])
@@ -164,8 +169,8 @@ class _Run:
             for output, values in zip(outputs, answers.columns, strict=True):
                 output[called] = values
             failed += called[np.asarray(answers.failed, np.intp)].tolist()
-            for port, values in zip(self.input_ports, columns, strict=True):
-                self.clamps.note(port.name, values[called], lambda row: grid.place(0, int(called[row])))
+            for (port, column), values in zip(self.inputs, columns, strict=True):
+                self.clamps.note(port.name, values[called], partial(_place, grid, column, called))
         failed.sort()
         if self.journal:
             stepped, why = np.delete(np.arange(len(grid)), failed), np.full(len(grid), None)

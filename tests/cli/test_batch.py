@@ -131,7 +131,7 @@ def test_state_carries_from_row_to_row(run):
 
 
 def test_labels_and_optional_inputs(run):
-    def steps(columns):
+    def steps(columns, count):
         return SimpleNamespace(columns=[np.where(np.isnan(columns[1]), "=unknown", columns[0])], failed=[])
 
     block = SimpleNamespace(
