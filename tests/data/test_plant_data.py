@@ -3,6 +3,7 @@
 import pickle
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from backends.compiling import build, run
 from numpy.testing import assert_allclose, assert_array_equal
 
 import rulelang
+from rulelang.blocks.data.derivation import Derivation
 from rulelang.cli.batch import run_batch
 from rulelang.formats.c import export
 
@@ -375,3 +377,20 @@ def test_a_table_needs_only_the_raw_columns():
     text = "data d { target: y; column c = a - b; ignore: a, b }\ndata fresh {}\nknn near { learn: d; k: 1 }"
     tables = {"d": {"a": [1.5, 5, 9], "b": [1, 2, 3], "y": [10.5, 20, 30]}, "fresh": {"a": [16, 3], "b": [10, 2.5]}}
     assert rulelang.loads(text, data=tables).evaluate("near(fresh)").tolist() == [30, 10.5]
+
+
+@pytest.mark.parametrize("domain", ["", "in {true, false}"])
+def test_a_column_of_truths_is_a_truth_and_a_label(domain):
+    formulas = [
+        "if BIG then x else 0",
+        'BIG and mode == "on" or not lag(BIG, 1)',
+        "rolling_sum(BIG, 2) + BIG * mean(BIG) + mean(x[BIG])",
+        "if x < 1 then BIG else false",
+        "BIG == true",
+    ]
+    forms = {"plain": "big", "label": '(big == "true")', "inline": "(x > 0)"}
+    columns = [f"column {n}{i} = {x.replace('BIG', big)}" for n, big in forms.items() for i, x in enumerate(formulas)]
+    table = loaded("\n".join([f"column big {domain} = x > 0", *columns]))["log"].table
+    again = Derivation.of(table.formulas, table).completed(replace(table, formulas={}))
+    for at, name, each in product(range(len(formulas)), forms, (table, again)):
+        assert_array_equal(each[f"{name}{at}"].values, table[f"inline{at}"].values)

@@ -62,6 +62,8 @@ A column's scale tells a learner how to treat its values.
 ## Computed columns and joins
 
 - A result is missing if a value that it needs is missing, but `mean`, `sum` and the like skip gaps.
+- A column of `true` and `false` serves in a formula as a truth, as in `if big then 1 else 0`, and as
+  a label, as in `big == "true"`.
 - A statistic such as `mean(x)` is of all the rows in the data block itself, before `where`. A block
   that learns takes it again from its own rows, and so does each fold. The target, the time and the
   group keep their values, and so do the columns of a system's log.

@@ -187,18 +187,18 @@ def computed(formula: tree.Expression, row: Mapping[str, Cell], past: Past) -> C
             case tree.Text(text):
                 return Cell(np.nan if text == NO_LABEL else 0.0, (text,))
             case tree.Unary(operator, operand):
-                value = cell(operand).value
+                value = _number(cell(operand))
                 return Cell(1.0 - value if operator == "not" else -value if operator == "-" else value)
             case tree.Chain((left, tree.Range(low, high)), _):
-                return Cell(_holds(("<=", "<="), [cell(low), cell(left), cell(high)]))
+                return Cell(_holds(("<=", "<="), _alike([cell(low), cell(left), cell(high)])))
             case tree.Chain((left, tree.Set(items)), _):
                 subject = cell(left)
-                found = [_holds(("==",), [subject, cell(each)]) for each in items]
+                found = [_holds(("==",), _alike([subject, cell(each)])) for each in items]
                 return Cell(_blanked(_settled(found, 1.0), [subject.value]))
             case tree.Chain(operands, links):
                 return Cell(_chained(links, [cell(each) for each in operands]))
             case tree.Conditional():
-                return _chosen(cell(part.condition).value, cell(part.chosen), cell(part.otherwise))
+                return _chosen(_number(cell(part.condition)), cell(part.chosen), cell(part.otherwise))
             case tree.Call(tree.Name(name), arguments):
                 return _called(name, [cell(each.value) for each in arguments], past)
         raise AssertionError(part)
@@ -223,16 +223,26 @@ def _in_labels(cell: Cell, labels: tuple[str, ...]) -> Any:
     return recoded(cell.value, {float(at): float(labels.index(x)) for at, x in enumerate(own) if x in labels}, -1.0)
 
 
+def _number(cell: Cell) -> Any:
+    """Where a number or a truth is needed, the labels `true` and `false` are truths."""
+    truths = {float(at): float(x == "true") for at, x in enumerate(cell.labels or ()) if x in ("false", "true")}
+    return cell.value if cell.labels in (None, ("false", "true")) else recoded(cell.value, truths)
+
+
+def _alike(cells: Sequence[Cell]) -> Sequence[Cell]:
+    return cells if all(each.labels is not None for each in cells) else [Cell(_number(each)) for each in cells]
+
+
 def _blanked(value: Any, sources: Sequence[Any]) -> Any:
     return reduce(lambda result, each: select(is_nan(each), np.nan, result), sources, value)
 
 
 def _chained(links: Sequence[str], cells: Sequence[Cell]) -> Any:
-    values = [each.value for each in cells]
+    if links[0] in _COMPARISONS:
+        return _holds(links, _alike(cells))
+    values = list(map(_number, cells))
     if links[0] in ("and", "or"):
         return _settled(values, float(links[0] == "or"))
-    if links[0] in _COMPARISONS:
-        return _holds(links, cells)
     result = values[0]
     for operator, value in zip(links, values[1:], strict=True):
         result = operators.arithmetic(operator, result, value)
@@ -254,12 +264,14 @@ def _holds(links: Sequence[str], cells: Sequence[Cell]) -> Any:
 
 
 def _chosen(condition: Any, chosen: Cell, otherwise: Cell) -> Cell:
+    chosen, otherwise = _alike([chosen, otherwise])
     labels = chosen.labels and tuple(dict.fromkeys((*chosen.labels, *(otherwise.labels or ()))))
     other = _in_labels(otherwise, labels) if labels else otherwise.value
     return Cell(_blanked(select(equal(condition, 1.0), chosen.value, other), [condition]), labels)
 
 
 def _called(name: str, cells: Sequence[Cell], past: Past) -> Cell:
+    cells = cells if name in ("lag", "is_missing") else [Cell(_number(each)) for each in cells]
     values = [each.value for each in cells]
     if name in WINDOWS:
         return Cell(WINDOWS[name](past, values[0], int(values[1])), cells[0].labels)

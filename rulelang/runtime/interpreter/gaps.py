@@ -36,6 +36,8 @@ _REARRANGING = {
     "is_missing",
     "is_nan",
 }
+_TAKING_LABELS = {"len", "first", "last", "sort", "argsort", "distinct", "scan", "fold", "transpose", "concat"}
+_TAKING_LABELS |= {"lag", "is_missing", "indexes"}
 
 
 class Truths(np.ndarray[Any, np.dtype[np.float64]]):
@@ -52,7 +54,7 @@ class GapInterpreter(Interpreter):
         return super()._computed(symbol) if symbol.keyword == "def" else self._original.value(symbol)
 
     def _operate(self, expression: ir.Expression, values: list[Any]) -> Any:
-        operate = super()._operate
+        operate, values = super()._operate, _with_truths(expression, values)
         if not any(_gaps(each).any() or isinstance(each, Truths) for each in values):
             return operate(expression, values)
         match expression:
@@ -121,7 +123,7 @@ class GapInterpreter(Interpreter):
         return spread(answers)
 
     def _conditional(self, operands: Sequence[ir.Expression], names: Names) -> Any:
-        condition = self._evaluate(operands[0], names)
+        condition = _as_truths(self._evaluate(operands[0], names))
         holds, gaps = _holds(condition), _gaps(condition)
         if isinstance(holds, bool):
             return np.nan if gaps.any() else self._side(holds, operands, names)
@@ -131,7 +133,7 @@ class GapInterpreter(Interpreter):
         """One false side settles an `and`, and one true side an `or`, whatever a missing side would be."""
         is_or, is_settled, gaps = expression.operator == "or", False, np.False_
         for operand in expression.operands:
-            side = self._evaluate(operand, names)
+            side = _as_truths(self._evaluate(operand, names))
             settles = plain(np.equal(_holds(side), is_or) & ~_gaps(side))
             is_settled, gaps = operators.logical("or", is_settled, settles), gaps | _gaps(side)
             if is_settled is True:
@@ -144,8 +146,37 @@ def _chosen(holds: Any, gaps: Any, chosen: Any, otherwise: Any) -> Any:
         return Record(
             {name: _chosen(holds, gaps, each, otherwise.member(name)) for name, each in chosen.members().items()}
         )
+    chosen, otherwise = _alike([chosen, otherwise])
     result = operators.choose(holds, _filled(chosen), _filled(otherwise))
     return _blanked(result, gaps | np.where(holds, _gaps(chosen), _gaps(otherwise)))
+
+
+def _is_labels(value: Any) -> bool:
+    return isinstance(value, str) or (isinstance(value, np.ndarray) and value.dtype.kind == "U")
+
+
+def _as_truths(value: Any) -> Any:
+    """A column holds truths as the labels `true` and `false`. Any other value stays as it is."""
+    if not (_is_labels(value) and np.isin(value, ("true", "false", NO_LABEL)).all()):
+        return value
+    return _blanked(plain(np.asarray(value) == "true"), np.asarray(value) == NO_LABEL)
+
+
+def _alike(values: list[Any]) -> list[Any]:
+    """Among labels a truth stays a label, as in `big == "true"`."""
+    return values if all(map(_is_labels, values)) else list(map(_as_truths, values))
+
+
+def _with_truths(expression: ir.Expression, values: list[Any]) -> list[Any]:
+    """The operands, with truths in the place of labels wherever labels would make no sense."""
+    if isinstance(expression, ir.Comparison):
+        return _alike(values)
+    if isinstance(expression, ir.Arithmetic | ir.Unary):
+        return list(map(_as_truths, values))
+    is_numeric = isinstance(expression, ir.Call) and isinstance(values[0], Builtin)
+    if isinstance(expression, ir.Index) or (is_numeric and values[0].name not in _TAKING_LABELS):
+        return [values[0], *(_as_truths(each) if isinstance(each, np.ndarray) else each for each in values[1:])]
+    return values
 
 
 def _gaps(value: Any) -> Any:
