@@ -145,7 +145,7 @@ def _tabulated(job: _Job) -> Cells:
     outputs, _, (edges, parts) = compile_program(program, "native").filled(np.empty((0, 1)))
     size, is_whole, blur = outputs[:, 0].tolist()
     edges, parts = edges[: int(size) + 1], parts[: int(size) * len(job.shapes) * len(Part._fields)]
-    tops = Part(*parts.reshape(-1, len(Part._fields)).T).highest
+    tops = parts[Part._fields.index("highest") :: len(Part._fields)]
     has_faint_tails = bool(np.any((tops > 0) & (tops < FAINT)))
     return Cells(len(job.shapes), size, bool(is_whole), blur, LookupTable(edges), LookupTable(parts), has_faint_tails)
 

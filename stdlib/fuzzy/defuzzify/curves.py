@@ -76,7 +76,8 @@ def bisector(output: OutputSet) -> Sequence[Any] | None:
             step = divide(lacking, height(end))
             return [end + select(abs(step) < 1e-9 * output.span, step, 0.0)]
 
-        return when(lacking >= -slack, at_end, place)[0]
+        result: Number = when(lacking >= -slack, at_end, place)[0]
+        return result
 
     found = curved_bisector(output, area, FINE_TOLERANCE, reaching, height)
     return _checked(output, cells, area, found, lambda: Quadrature(output, fine=True).bisector())
