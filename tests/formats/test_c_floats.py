@@ -125,6 +125,10 @@ def test_data_finer_than_floats_is_refused(kind, settings, start, step):
         ("input u; output y = u > 1000000.01", "`u` near 1000000.01"),
         ("input u in 0..2e9; input start in 0..2e9; output y = u - start > 5", "may pass 16777216"),
         (SLOW + "next x = log(exp(x) + dt * u)", "the state `x` adds up"),
+        (
+            "period: 0.1; input u in 0..1; state x = 0; output x; next x = if u > 0.99 then [x + dt, 0][floor(u / 2)] else x",
+            "adds up",
+        ),
         (SLOW + "next x = atan2(sin(x + u * dt), cos(x + u * dt))", "the state `x` adds up"),
         (SLOW + "a = 0.5^(dt / u); next x = a * x + (1 - a) * 80", "the state `x` adds up"),
     ],

@@ -289,7 +289,7 @@ def test_the_self_test_passes_on_the_chip(tmp_path):
         ("system b { period: 1; input x in 0..1; output y = abs(x) == 0.1 }", "`x` .* never equal 0.1"),
         (
             """system b { period: 0.1; input x in 0..1; state hours in 0..20000 = 0; output due = hours > 5000
-                next hours = if x > 0.95 then 10000 * x else hours + dt / 3600 }""",
+                next hours = if held(x > 0.5, 900) then hours + dt / 3600 else if x < 0.1 then 9000 * x else hours }""",
             "`hours` moves by 2.78e-05 in a step",
         ),
     ],

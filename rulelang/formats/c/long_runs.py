@@ -53,7 +53,9 @@ def drifting_state(interface: CInterface, exact: Kernel, rounded: Kernel, given:
                 allowed = _forgotten(exact, calls, row, output, size) * np.fmax(size, abs(right))
                 if (row, output) in interface.pairing.states:
                     allowed += np.fmax(_usual(right - calls[row]), abs(right - calls[row]))
-                if np.mean(abs(found - right) > FLOAT_ACCURACY * allowed) > SELDOM:
+                is_wrong, moves = abs(found - right) > FLOAT_ACCURACY * allowed, (abs(right - calls[row]) > 0).sum()
+                # A state that moves only in a rare case is judged by the calls that move it.
+                if is_wrong.mean() > SELDOM or is_wrong.sum() > max(2, moves / 2):
                     return place
     return None
 

@@ -76,7 +76,6 @@ class Scaled:
         self.guessed: dict[int, float] = {}  # the limits of states whose ranges have no proof
         rings = ringed(self._numeric, len(block.initial_state)).rings
         self.lines = [slice(x.places.start - 1, x.places.stop) for x in rings]  # the states of each delay
-        self.delayed = {place for line in self.lines for place in range(line.start, line.stop)}
         self.states = self._states()
         self.outputs: list[Scale] = []
         self.arithmetic = Arithmetic(LONG if self.states else SHORT)

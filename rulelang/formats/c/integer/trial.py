@@ -7,12 +7,14 @@ import numpy as np
 
 from rulelang.backends.engines import compile_program
 from rulelang.backends.integer.fixed import Inexpressible
+from rulelang.backends.kernel import Kernel
 from rulelang.formats.c.integer.scaling import LONG, RUNS, STATE_BITS, STEPS, Scaled, drawn
 from rulelang.formats.c.integer.worst import worst_errors
 
 CALLS = 200_000
 MOST_ERROR = 0.05  # of an output's range
 MOST_MISSES = 0.01  # of the calls
+RAMPS = 8192  # single steps, from states of any age
 MOST_DRIFT = 0.01  # of the way that a state goes
 STEADY = 1e-3  # A ramp's steps differ by less than this share.
 USUAL = 0.999  # of the calls
@@ -33,14 +35,10 @@ def tried(scaled: Scaled) -> Trial:
     block, kernel = scaled.block, compile_program(scaled.program, "native")
     count = len(block.output_ports)
     if scaled.states:
+        _verify_ramps(scaled, kernel)
         history, start = scaled.history(), list(map(float, block.initial_state))
-        own = sorted(set(range(len(start))) - scaled.delayed)
-        places = [*range(count), *(count + place for place in own)]
-        runs = scaled.run(kernel, history, scaled.start, [*places, -1])
-        exact = scaled.run(scaled.kernel, [scaled.real(each, scaled.inputs) for each in history], start, places)
-        for row, place in enumerate(own, count):
-            _verify_ramps(scaled, place, runs[:, row], exact[:, row])
-        runs, exact = runs[:, [*range(count), -1]], exact[:, :count]
+        runs = scaled.run(kernel, history, scaled.start, [*range(count), -1])
+        exact = scaled.run(scaled.kernel, [scaled.real(each, scaled.inputs) for each in history], start, range(count))
         given, found, expected = (np.hstack(list(each.transpose(2, 1, 0))) for each in (history, runs, exact))
         words = f"{RUNS} runs of {STEPS:,} steps"
     else:
@@ -70,22 +68,31 @@ def tried(scaled: Scaled) -> Trial:
     )
 
 
-def _verify_ramps(scaled: Scaled, place: int, found: Any, exact: Any) -> None:
-    """Refuses a state whose small steps are lost in rounding. Its values are given by step and run.
+def _verify_ramps(scaled: Scaled, kernel: Kernel) -> None:
+    """Refuses a state whose small steps are lost in rounding.
 
-    No trial is long enough to show this in an output, since a count of running hours takes years to matter.
+    No run is long enough to show this in an output, since a count of running hours takes years to matter. So it takes
+    single steps, from states that are drawn from their whole ranges.
     """
-    shift = scaled.states[place].shift
-    steps = np.diff(np.ldexp(exact, shift), axis=0)
-    is_ramp = (abs(np.diff(steps, axis=0)) < STEADY * abs(steps[1:])) & (steps[1:] % 1 != 0)
-    steps, taken = steps[1:][is_ramp], np.diff(found, axis=0)[1:][is_ramp]
-    # A difference beyond the rounding of a factor has another cause, such as a switch that came one step apart.
-    lost = np.minimum(abs(taken - steps), 2.0 ** (STATE_BITS - LONG)).sum()
-    if lost > MOST_DRIFT * abs(steps).sum():
-        raise Inexpressible(
-            f"the state `{scaled.state_name(place)}` moves by {math.ldexp(abs(steps).mean(), -shift):.3g} in a step, "
-            "which is too little for its range; narrow that, lengthen the period, or count whole steps"
-        )
+    count, first = len(scaled.outputs), len(scaled.inputs)
+    lanes, scales = min(RAMPS, CALLS * RUNS // len(scaled.states)), [*scaled.inputs, *scaled.states]
+    raws = drawn(scales, np.random.default_rng(2), lanes)
+    inputs, before = np.split(scaled.real(raws, scales), [first])
+    after = scaled.kernel.rows([*inputs, *before], lanes).outputs[count:]
+    later = scaled.kernel.rows([*inputs, *after], lanes).outputs[count:]
+    found = kernel.rows(list(raws), lanes).outputs[count:-1]
+    for place, scale in enumerate(scaled.states):
+        steps, following = np.ldexp(np.diff([before[place], after[place], later[place]], axis=0), scale.shift)
+        is_ramp = (abs(following - steps) < STEADY * abs(steps)) & (steps % 1 != 0)
+        steps, taken = steps[is_ramp], (found[place] - raws[first + place])[is_ramp]
+        # A difference beyond the rounding of a factor has another cause, such as a switch near its threshold.
+        lost = np.minimum(abs(taken - steps), 2.0 ** (STATE_BITS - LONG))
+        if lost.sum() > MOST_DRIFT * abs(steps).sum():
+            step = math.ldexp(abs(steps).mean(), -scale.shift)
+            raise Inexpressible(
+                f"the state `{scaled.state_name(place)}` moves by {step:.3g} in a step, which is too little for its "
+                "range; narrow that, lengthen the period, or count whole steps"
+            )
 
 
 def allowed_error(error: float) -> int:

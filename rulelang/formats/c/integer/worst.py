@@ -76,7 +76,8 @@ def _varied(scaled: Scaled, lanes: Any, random: np.random.Generator) -> Any:
         near = np.ldexp(common * (random.random(size) < 0.8 - 0.6 * (first == 1)), shifts) + moves / 64
         lanes[:first, -size // 2 :] = np.clip(np.rint(near), low, high)[:, -size // 2 :]
     # Some also jump to other modes, counts and pasts, since no run could wait for a timer or a delay of a day.
-    free = sorted({*(at for at, x in enumerate(scaled.states) if x.shift == 0), *scaled.delayed} - {*scaled.guessed})
+    delayed = {place for line in scaled.lines for place in range(line.start, line.stop)}
+    free = [at for at, x in enumerate(scaled.states) if (x.shift == 0 or at in delayed) and at not in scaled.guessed]
     if scales := [scaled.states[place] for place in free]:
         rows, jumps = first + np.array(free), drawn(scales, random, size // 16)
         lanes[rows, : size // 16], lanes[rows + len(scaled.states), : size // 16] = jumps, scaled.real(jumps, scales)
