@@ -74,6 +74,7 @@ MOST_LINEAR_STEPS = limit(500_000, "operations of a linear program, with its loo
 MOST_COEFFICIENTS = limit(20_000_000, "its coefficients, with those of the partial results")
 MOST_HELPERS = limit(10_000, "its `max`es, `abs`es, comparisons and products, each of which takes a variable")
 MOST_LOOSE = limit(600, "its variables, if it has a product or an `or` over wide ranges, which give weak bounds")
+MOST_LOOSE_AMOUNTS = limit(4000, "the same, if its genes are all amounts, such as start times, and none is a choice")
 
 table("systems")
 MOST_STATES = limit(5000, "numbers of state in a system, with those of its calls. A `delay` has fewer periods")

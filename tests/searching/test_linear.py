@@ -121,6 +121,15 @@ def test_too_many_coefficients_are_left_to_others(monkeypatch):
     assert "linear programming" not in rulelang.loads(text)["s"].algorithm
 
 
+def test_the_solver_takes_a_larger_schedule_than_it_does_a_packing(monkeypatch):
+    monkeypatch.setattr("rulelang.stdlib.evolution.linear.program.MOST_LOOSE", 3)
+    apart = "require at[0] + 50 <= at[1] or at[1] + 20 <= at[0]"
+    found = solved(f"gene at[2] in integers(0..2000); minimize: sum(at); {apart}")
+    assert (found.value, found.stopped_by) == (20, "proved")
+    bins = "gene bin[2] in integers(0..40); load = totals([50, 21], by: bin, count: 41); minimize: sum(load > 0)"
+    assert "linear programming" not in solved(f"{bins}; evaluations: 40").algorithm
+
+
 def test_jobs_with_no_horizon_are_ordered_shortest_first():
     found = rulelang.loads("""evolve e {
       gene at[3] in 0..1e8

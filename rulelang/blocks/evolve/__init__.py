@@ -80,7 +80,8 @@ answer itself.
 
 Three forms are hard for the solver: a condition on a sum, as in `sum(load > 0)`; a bit times
 another gene; and maximising a `max` or minimising a `min`. With these, it takes at most 600
-variables. Each gene, value of a choice, `max` and condition counts as one.
+variables, or 4,000 if every gene is an amount, such as a start time. Each gene, value of a choice,
+`max` and condition counts as one.
 
 Another method is used if the problem has:
 

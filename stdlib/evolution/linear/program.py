@@ -9,9 +9,9 @@ import numpy as np
 
 from rulelang.stdlib.evolution.genes import Array
 from rulelang.stdlib.evolution.linear import highs
-from rulelang.stdlib.evolution.linear.forms import Builder, Form, NotLinear
+from rulelang.stdlib.evolution.linear.forms import TIGHT, Builder, Form, NotLinear
 from rulelang.stdlib.evolution.linear.ranges import Inequalities, Ranges, Sparse
-from rulelang.stdlib.limits import MOST_LOOSE
+from rulelang.stdlib.limits import MOST_LOOSE, MOST_LOOSE_AMOUNTS
 
 WIDEST = 1e9  # the ratio of a row's coefficients, beyond which the solver's tolerances hide the small ones
 LARGEST = 1e15
@@ -42,7 +42,9 @@ class LinearProgram:
         forms = [objective, *(form for form, _ in builder.rows)]
         keys = np.array([key for form in forms for key in form.terms], int)
         used = np.union1d(np.arange(width), keys)  # A helper is left over where a known truth has settled an `or`.
-        if builder.is_loose and len(used) > MOST_LOOSE:
+        # Local search does well with choices, but can hardly fit amounts such as start times between one another.
+        are_amounts = not builder.implied and all(x.steps > TIGHT or not x.is_whole for x in builder.variables[:width])
+        if builder.is_loose and len(used) > (MOST_LOOSE_AMOUNTS if are_amounts else MOST_LOOSE):
             raise NotLinear
         low, high, self.is_whole = map(np.array, zip(*(builder.variables[key][:3] for key in used), strict=True))
         self._is_branched = self.is_whole & ~np.isin(used, builder.implied)
