@@ -41,6 +41,13 @@ def test_a_gantt_chart_has_a_bar_for_each_step(model):
     assert bars(figure(model, "bake", over=["begin", "end", "oven"])) == [(0, 2, 0), (0, 3, 1), (2, 4, 0)]
 
 
+def test_a_gantt_chart_finds_the_machines_that_only_a_def_reads():
+    text = """const machine = ["saw", "drill", "saw"]
+    def ends(begin) = begin + 1 + (machine == "saw")
+    evolve e { gene begin[3] in integers(0..1); end = ends(begin); minimize: sum(end); evaluations: 8 }"""
+    assert bars(figure(rulelang.loads(text, engine="numpy"), "e")) == [(0, 2, 1), (0, 1, 0), (0, 2, 1)]
+
+
 def test_a_grid_marks_each_cell(model):
     cells = {each.get_position(): each.get_text() for each in figure(model, over="shift").axes[0].texts}
     assert cells == {(0, 0): "Of", (1, 0): "On", (0, 1): "Of", (1, 1): "Of"}

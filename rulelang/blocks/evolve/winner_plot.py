@@ -15,7 +15,7 @@ from rulelang.drawing.rows import sample
 from rulelang.drawing.trials import predicted_against_actual
 from rulelang.errors import ModelError, UnknownName
 from rulelang.ir import expressions as ir
-from rulelang.ir.definitions import Const
+from rulelang.ir.definitions import Const, Formula
 from rulelang.stdlib.data.table import Column
 from rulelang.stdlib.learning.metrics import Trial
 
@@ -36,7 +36,10 @@ class Winner:
     @cached_property
     def named(self) -> dict[str, NDArray[Any]]:
         """The vectors and matrices among the genes, the definitions, and the constants and columns that it reads."""
-        read = [part for part in self.parts() if isinstance(part, ir.Global | ir.Member)]
+        symbols = [part.symbol for part in self.parts() if isinstance(part, ir.Global)]
+        used = [each.definition for symbol in dict.fromkeys(symbols) for each in (symbol, *symbol.all_uses())]
+        in_defs = [x for each in used if isinstance(each, Formula) for x in each.body.walk() if not x.locals_read()]
+        read = [part for part in (*in_defs, *self.parts()) if isinstance(part, ir.Global | ir.Member)]
         values = {
             getattr(part, "name", part.text): self.evaluate(part)
             for part in {each.text: each for each in read if each.type.name in ("vector", "matrix")}.values()
