@@ -60,7 +60,8 @@ class Estimates:
         yield f"{self.description} fitted to {counted(len(fit.log), 'row')} of `{self.data}`"
         for name, error, spread in zip(self.outputs, self.rmse, fit.log.spreads, strict=True):
             doubt = " That is a poor fit." * bool(error > spread / 2)
-            yield f"Run freely over them, `{name}` has an RMSE of {error:.4g}, where its spread is {spread:.4g}.{doubt}"
+            usual = f"The log's standard deviation is {spread:.4g}."
+            yield f"Simulated from the logged inputs, `{name}` has an RMSE of {error:.4g}. {usual}{doubt}"
         if LOOSE < fit.error <= 0.5 and fit.memory > LASTING:
             yield (
                 "Its errors last too long to be noise, so its numbers may be further out than ± says. "

@@ -19,7 +19,7 @@ RESULT: dict[str, Any] = {"linewidth": 2.2, "facecolor": "#FBEBCB"}
 def plot_system(request: Request) -> Figure:
     if isinstance(block := request.value, LearnedBlock):
         fit, names = block.estimates.found.fit, (block.estimates.inputs, block.estimates.outputs)
-        note = f"A free run, on the inputs alone, over {block.estimates.data}, which it was fitted to."
+        note = "The model is simulated from the logged inputs alone. It was fitted to these same rows."
         return plot_over_log(fit.log, {block.name: fit.outputs}, *names, note)
     system = block.definition
     if system.charts:

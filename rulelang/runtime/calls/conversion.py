@@ -77,7 +77,8 @@ def in_order(block: str, ports: Sequence[Port], values: Sequence[Any], named: Ma
         begun = {port.vector for port in ports if port.name in arguments}
         absent = [port for port in ports if port.name not in arguments]
         shown = {port.name if port.vector in begun else port.vector or port.name: None for port in absent}
-        raise InputError(f"`{block}` needs a value for {listing(shown)}.", missing)
+        hint = " An unknown number is `nan`, and an unknown label is `?`." * all(port.optional for port in absent)
+        raise InputError(f"`{block}` needs a value for {listing(shown)}.{hint}", missing)
     _verify_aligned(dict(given))
     return [_lone_column(name, arguments[name]) for name in names]
 
