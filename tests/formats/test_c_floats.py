@@ -35,6 +35,7 @@ def outputs(block, folder, steps, u="1", shown="k == last"):
 
 
 SLOW = "period: 0.001; input u; state x = 20; output y = x; "
+WAITING = "period: 0.1; input u in 0..1; state x = 0; output x; "
 SETTLED = 80 - 60 * math.exp(-1)  # after one time constant
 LONG_RUNS = {
     "filter": (SLOW + "next x = x + dt / 600 * (u - x)", 7_200_000, "80", 80 - 60 * math.exp(-12)),
@@ -129,6 +130,8 @@ def test_data_finer_than_floats_is_refused(kind, settings, start, step):
             "period: 0.1; input u in 0..1; state x = 0; output x; next x = if u > 0.99 then [x + dt, 0][floor(u / 2)] else x",
             "adds up",
         ),
+        (WAITING + "next x = if held(u > 0.98, 3600) then (x^1.5 + dt * sqrt(x + 1))^(1 / 1.5) else x", "`x` adds up"),
+        (WAITING + "state n = 0; next n = n + 1; next x = [x + dt * (n == 5000), 0][floor(u / 2)]", "`x` adds up"),
         (SLOW + "next x = atan2(sin(x + u * dt), cos(x + u * dt))", "the state `x` adds up"),
         (SLOW + "a = 0.5^(dt / u); next x = a * x + (1 - a) * 80", "the state `x` adds up"),
     ],

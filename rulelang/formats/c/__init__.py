@@ -35,7 +35,7 @@ With `--float`, a limit such as `1e300` starts as `1e30`.
 ### With `--float`
 
 A float holds about 7 digits. `convert` checks every threshold, tries 1,024 calls in both precisions, and tries the
-values that states reach in a billion steps.
+values that states reach in a billion steps, also after timers have run out and in other modes.
 
 - Timers, integrators and slow filters are kept as compensated sums, which hold about 14 digits. A timer that adds a
   millisecond at each step is still within 1e-4 after a year.
