@@ -87,7 +87,8 @@ class Arithmetic:
         """The nearest whole number of these units."""
         if not isinstance(x, Fixed):
             if not math.isfinite(x):
-                raise Inexpressible(f"it computes with {'NaN' if math.isnan(x) else 'infinity'}")
+                cause = "`nan`" if math.isnan(x) else "`inf`, or divides by 0"
+                raise Inexpressible(f"a formula of it uses {cause}; integers hold only finite numbers")
             return float(round(math.ldexp(x, shift)))
         if self.size(x) < math.ldexp(0.5, -shift):
             return 0.0

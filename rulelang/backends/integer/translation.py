@@ -118,7 +118,8 @@ class Translation:
         if isinstance(node, Lookup):
             return arithmetic.tabulated(self.curves[id(node.table)], operands[0])
         if operation is None:
-            raise Inexpressible("it needs a loop, as a forest, a network, a long table or a dead time that varies does")
+            cases = "a forest, a network, a long table, a changing index or a dead time that varies"
+            raise Inexpressible(f"it needs a loop or an array, as {cases} does")
         if not any(isinstance(each, Fixed) for each in operands) and operation.name != "select":
             return operation(*operands)
         if method := getattr(arithmetic, operation.name, None):

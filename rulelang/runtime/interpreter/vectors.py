@@ -228,8 +228,8 @@ def distinct(values: Elements) -> Any:
 def argmin(values: Vector) -> Any:
     """The index of the first least element."""
     is_least = elementwise(graph.equal, values, min_(values))
-    place = min_(elementwise(select, is_least, indexes(len(values)), math.inf))
-    return select(place < math.inf, place, math.nan)
+    place = min_(elementwise(select, is_least, indexes(len(values)), float(len(values))))
+    return select(place < len(values), place, math.nan)
 
 
 @functions.add(NUMBER)
