@@ -169,6 +169,33 @@ def test_the_stated_error_holds_where_random_calls_do_not_go(body, columns, tmp_
     assert not statuses.any() and abs(found - expected).max() <= stated(header, "u") <= 0.05 * abs(expected).max()
 
 
+@pytest.mark.parametrize("top", ["1", "exp(-0.5 * s)"], ids=["alone", "with a dead time"])
+def test_the_stated_error_holds_for_a_lag_of_four_days(top, tmp_path):
+    body = f"period: 0.1; input x in 0..1; output u = transfer({top} / (3.5e5 * s + 1), x)"
+    _, header = write(f"system b {{ {body} }}", tmp_path)
+    needs("gcc")
+    (tmp_path / "main.c").write_text("""#include <stdio.h>
+        #include "b.c"
+        int main(void) {
+            b_state state; b_inputs in = {b_x_SCALE / 2}; b_outputs out = {0}; b_reset(&state);
+            for (long k = 0; k < 30000000; k++) if (b_step(&state, &in, &out)) return 1;
+            printf("%d", out.u);
+        }""")
+    run(tmp_path, "gcc", "-O1", "main.c")
+    found = int(run(tmp_path, "./a.out")) / scale(header, "u")
+    assert abs(found - 0.5 * (1 - np.exp(-3e6 / 3.5e5))) <= stated(header, "u") <= 0.02
+
+
+def test_the_places_of_extremes(tmp_path):
+    outputs = "output a = argmin([x, y, 1]); output c = argmax([x, y, 1]); output d = argsort([x, y, 1])[1]"
+    _, header = write(f"system b {{ period: 1; input x in -3..3; input y in -3..3; {outputs} }}", tmp_path)
+    x, y = np.mgrid[-3:4.0, -3:4.0].reshape(2, -1)
+    _, statuses, found = answers(tmp_path, header, {"x": x, "y": y}, ["a", "c", "d"])
+    rows = np.array([x, y, np.ones(49)])
+    assert not statuses.any()
+    assert np.array_equal(found, [rows.argmin(0), rows.argmax(0), rows.argsort(0, kind="stable")[1]])
+
+
 def test_a_delay_is_a_ring(tmp_path):
     _, header = write("system b { period: 0.1; input x in -50..50; output u = transfer(exp(-5 * s), x) }", tmp_path)
     passed, _, [found] = answers(tmp_path, header, {"x": 40 * np.sin(np.arange(200))}, ["u"])
@@ -285,6 +312,12 @@ def test_the_self_test_passes_on_the_chip(tmp_path):
         ("system b { period: 1; input x; output y = 2 * x }", "`x` has no range"),
         ("system b { period: 1; input x in -1..1; output y = 1 / x }", "pass through 0"),
         ("system b { period: 1; input x in 0..1; state n = 0; next n = n + x; output y = n }", "`n` has no limit"),
+        (
+            """system b { period: 1; input x in 0..1; state y = 0; state n = 0; output y
+                next n = mod(n + 1, 5000); next y = if n == 4999 then 0.9 * y + 0.1 * x else y }""",
+            "can't be written in integers",
+        ),
+        ("system b { period: 1; input x in 0..9; output y = min(if x > 1 then inf else x, 3) }", "uses `inf`"),
         (grid("defuzzify: mean_of_max\n", INPUTS, variable("output", "u", 1)), "`u` uses `mean_of_max`"),
         ("system b { period: 1; input x in 0..1; output y = abs(x) == 0.1 }", "`x` .* never equal 0.1"),
         (
@@ -293,7 +326,7 @@ def test_the_self_test_passes_on_the_chip(tmp_path):
             "`hours` moves by 2.78e-05 in a step",
         ),
     ],
-    ids=["range", "division", "state", "method", "equality", "ramp"],
+    ids=["range", "division", "state", "counter", "infinity", "method", "equality", "ramp"],
 )
 def test_refusals_name_the_cause(text, words, tmp_path):
     with pytest.raises(rulelang.Error, match=words):

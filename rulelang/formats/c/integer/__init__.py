@@ -22,7 +22,8 @@ returns `NAME_UNDEFINED`.
 
 The header gives the worst error of each output, and the share of calls that gave another label or status. `convert`
 compares the code with the interpreter in 200,000 random calls, or in 48 runs of 2,000 steps. It then searches for worse
-calls, also after long timers and in long runs, and adds a quarter to the worst that it finds.
+calls, also after long timers and in long runs. To the worst that it finds, it adds the error at which slow filters
+would settle, and then a quarter.
 
 - The figure is no proof, and it leaves out the rounding of your own inputs.
 - The runs have no plant, so rounding adds up in an integrator, and longer runs can pass the figure. Feedback removes

@@ -49,7 +49,8 @@ def _notes(scaled: Scaled, trial: Trial, interface: CInterface, state: State) ->
         "They are no proof." + " Rounding can add up further in an integrator that has no feedback." * bool(state.size),
         "Where a computed value is within rounding of a threshold, a call may give the other side's answer.",
     ]
-    for field, scale, error, usual in zip(interface.outputs, scaled.outputs, trial.errors, trial.usual, strict=True):
+    usuals = map(sum, zip(trial.usual, trial.settled, strict=True))
+    for field, scale, error, usual in zip(interface.outputs, scaled.outputs, trial.errors, usuals, strict=True):
         if not (field.port.labels or field.port.is_truth):
             worst = math.ldexp(allowed_error(error), -scale.shift)
             share = worst / (field.width or math.ldexp(max(scale.high - scale.low, 1), -scale.shift))

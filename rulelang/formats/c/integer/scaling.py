@@ -180,7 +180,7 @@ class Scaled:
             after = [hull(x, of(node))._replace(may_be_nan=False) for x, node in zip(now, nexts, strict=True)]
             for line in self.lines:  # The samples of a delay share one scale, so that none changes on its way.
                 after[line] = [reduce(hull, after[line])] * len(after[line])
-            grown = [at for at in range(len(start)) if after[at] != now[at] and at not in self.guessed]
+            grown = [at for at, x in enumerate(now) if (after[at] != x or not x.is_finite) and at not in self.guessed]
             if not grown:
                 break
             # What feeds on a growing state grows too, so only the one that has grown most often is given up.
@@ -195,20 +195,24 @@ class Scaled:
                 now[at] = Bounds(low, high, is_whole, False)
             if growths[worst] > 32 or not now[worst].is_finite:
                 line = next((x for x in self.lines if x.start <= worst < x.stop), slice(worst, worst + 1))
-                self.guessed |= dict.fromkeys(range(len(start))[line], self._reached(line.start))
+                ends = [(x, x) if at in grown else now[at][:2] for at, x in enumerate(start)]
+                self.guessed |= dict.fromkeys(range(len(start))[line], self._reached(line.start, ends))
                 now, growths = [Bounds(x, x, x.is_integer(), False) for x in start], [0] * len(start)
                 for at, limit in self.guessed.items():
                     now[at] = Bounds(-limit, limit, after[at].is_whole, False)
         return [Scale.of(x.low, x.high, STATE_BITS, x.is_whole) for x in now]
 
-    def _reached(self, place: int) -> float:
+    def _reached(self, place: int, others: Sequence[tuple[float, float]]) -> float:
+        """A limit for the state at this place. `others` has the ends of each state, as far as they are known."""
         history = [self.real(each, self.inputs) for each in self.history()]
         start = list(map(float, self.block.initial_state))
         sizes = abs(np.nan_to_num(self.run(self.kernel, history, start, [len(self.block.output_ports) + place])))
         if sizes.max() <= 1.5 * sizes[: STEPS // 2].max() and 0 < sizes.max() < 1e30:
             return float(MARGIN * sizes.max())
-        # A slow filter is still on its way when the trial ends. But from far enough out, every step leads back.
-        inputs, state = list(history[0]), [np.full(RUNS, each) for each in start]
+        # A slow filter is still on its way when the trial ends. But from far enough out, every step leads back,
+        # wherever the states that feed it have got to.
+        random = np.random.default_rng(0)
+        inputs, state = list(history[0]), [random.choice(each, RUNS) for each in others]
         for limit in sizes.max() * 2.0 ** np.arange(30):
             ends = ([*inputs, *state[:place], np.full(RUNS, x), *state[place + 1 :]] for x in (-limit, limit))
             following = [self.kernel.rows(each, RUNS).outputs[len(self.block.output_ports) + place] for each in ends]

@@ -9,6 +9,7 @@ from rulelang.backends.engines import compile_program
 from rulelang.backends.integer.fixed import Inexpressible
 from rulelang.backends.kernel import Kernel
 from rulelang.formats.c.integer.scaling import LONG, RUNS, STATE_BITS, STEPS, Scaled, drawn
+from rulelang.formats.c.integer.settling import settled_errors
 from rulelang.formats.c.integer.worst import worst_errors
 
 CALLS = 200_000
@@ -25,6 +26,7 @@ SEEDS = 1024  # of the worst calls, from which the search for worse ones starts
 class Trial(NamedTuple):
     errors: list[float]  # the worst of each output
     usual: list[float]  # what nearly all calls stay within
+    settled: list[float]  # what slow states add in a longer run, which `errors` includes
     misses: float  # the share of the calls that give another label, truth or status
     words: str
     vectors: Any  # a row for each of some calls: the inputs, and the interpreter's outputs in whole units
@@ -59,13 +61,13 @@ def tried(scaled: Scaled) -> Trial:
         if error > max(MOST_ERROR * np.ptp(values), 1):
             raise Inexpressible(f"`{port.name}` would be off by {error / max(np.ptp(values), 1):.0%} of its range")
     seeds = given[:, np.argsort(np.where(is_fair, -gaps, 0.0), axis=1)[:, :SEEDS].ravel()]
-    errors = np.maximum(gaps[:, is_fair].max(axis=1), worst_errors(scaled, kernel, seeds)).tolist()
+    settled = settled_errors(scaled, kernel)
+    errors = (np.maximum(gaps[:, is_fair].max(axis=1), worst_errors(scaled, kernel, seeds)) + settled).tolist()
     is_fair &= (gaps <= np.array([*map(allowed_error, usual)])[:, None]).all(axis=0)
     # The self-test starts from a reset, so with state it takes the start of a run.
     rows = np.vstack([given, np.rint(np.nan_to_num(expected)), found[-1], is_fair]).T
-    return Trial(
-        errors, usual, float(is_missed.mean()), words, rows[RUNS // 8 * STEPS * bool(scaled.states) :][:VECTORS]
-    )
+    vectors = rows[RUNS // 8 * STEPS * bool(scaled.states) :][:VECTORS]
+    return Trial(errors, usual, settled.tolist(), float(is_missed.mean()), words, vectors)
 
 
 def _verify_ramps(scaled: Scaled, kernel: Kernel) -> None:
