@@ -76,7 +76,7 @@ evolve hanging {{
 def plants():
     for (name, *sizes), (answer, theirs) in zip(PLANTS, peer("casadi_plants.py", json.dumps(PLANTS)), strict=True):
         work = {"chain": chain, "rope": rope}[name]
-        work(2)
+        work(4)  # so that imports are not timed
         start = time.process_time()
         found = work(*sizes)
         ours = time.process_time() - start

@@ -13,6 +13,7 @@ from rulelang.stdlib.control.identification.forms import Lags, LocalModels, Scal
 from rulelang.stdlib.control.identification.logs import Array, Log
 from rulelang.stdlib.control.identification.runs import Runner
 from rulelang.stdlib.progress import counting
+from rulelang.stdlib.threads import single_threaded
 
 FORMS = ("first_order", "second_order", "linear", "fuzzy")
 SEARCHED_ROWS = 2000  # a longer log is thinned for the search, and used whole for the last fit
@@ -31,6 +32,7 @@ class Identified:
     compared: Sequence[tuple[str, float]] = ()  # each form's held-out error, in spreads of the outputs
 
 
+@single_threaded()
 def fit_equations(given: Fit, shift: Sequence[Unknown], generator: np.random.Generator) -> Identified:
     """From the written values, and from the best of many drawn within the ranges."""
     fit = replace(given, log=given.log.thinned(SEARCHED_ROWS), fineness=2)
@@ -56,6 +58,7 @@ def _drawn(unknown: Unknown, generator: np.random.Generator) -> float:
     return float(low * (high / low) ** generator.random() if low > 0 else generator.uniform(low, high))
 
 
+@single_threaded()
 def fit_form(log: Log, form: str | None, names: Sequence[Sequence[str]], engine: Engine, seed: int) -> Identified:
     """`names` are those of the numbers of `Lags`, of the first order and of the second."""
     search = _Search(log.thinned(SEARCHED_ROWS), names, engine, np.random.default_rng(seed))

@@ -17,6 +17,7 @@ from rulelang.stdlib.fuzzy.learning.systems import Array, FuzzyExamples, FuzzyPr
 from rulelang.stdlib.fuzzy.learning.tuning import tuned
 from rulelang.stdlib.fuzzy.system import Condition, FuzzySystem, Hedge, Proposition, Variable
 from rulelang.stdlib.learning import Learner
+from rulelang.stdlib.threads import single_threaded
 
 SEARCHED_ROWS = 4000
 TUNED_ROWS = 20_000
@@ -48,7 +49,8 @@ class EvolvedRules(Learner):
         rules = search.best()
         yield search.predictor(rules)
         while rules.conditions:
-            rules = tuned(shrunk(rules), 5)
+            with single_threaded():
+                rules = tuned(shrunk(rules), 5)
             yield search.predictor(rules)
 
 
@@ -60,6 +62,7 @@ class _Search:
         self.conclusions = conclusions_for(examples, learner.expertise)
         self.meanings: list[str | tuple[Condition, Condition]] = []
 
+    @single_threaded()
     def best(self) -> RuleSet:
         best, self.budget = self._evolved(blank(self._task(SEARCHED_ROWS)), self.learner.generations)
         if len(self.examples.weights) > SEARCHED_ROWS:
@@ -84,6 +87,7 @@ class _Search:
         )
         return evolved(start, Budget(learner.thrift * price, conditions, rules), generations, self.generator)
 
+    @single_threaded()
     def predictor(self, found: RuleSet) -> FuzzyPredictor:
         movable = [edge for edge in found.edges if isinstance(self.meanings[edge.column], str)]
         found = culled(self._plainest(found.moved(round_edges(movable))), replace(self.budget, price=0.0))
