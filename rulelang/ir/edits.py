@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -38,6 +39,11 @@ class Arrays:
         key = KEY_PREFIX + sha256(repr(array.shape).encode() + array.tobytes()).hexdigest()[:16]
         self.stored[key] = array
         return tree.Call(tree.Name("stored"), (tree.Argument(tree.Text(self.file_name)), tree.Argument(tree.Text(key))))
+
+
+def is_key(name: str) -> bool:
+    """Whether `Arrays` gave an array this name. A user's own may well be called `array_1`."""
+    return re.fullmatch(f"{KEY_PREFIX}[0-9a-f]{{16}}", name) is not None
 
 
 def literal(value: Any) -> tree.Expression:

@@ -1,25 +1,24 @@
 """Saves a model as one that needs no data and no training."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rulelang.check.checker import Checker
 from rulelang.errors import Error, ModelError, error_at
 from rulelang.ir.declarations import Expect, Options
-from rulelang.ir.edits import KEY_PREFIX, Arrays
+from rulelang.ir.edits import Arrays, is_key
 from rulelang.ir.types import BadValue
 from rulelang.runtime.interpreter.expectations import judge
-from rulelang.runtime.interpreter.stored import opened, reading_key
+from rulelang.runtime.interpreter.stored import earlier_file, opened, reading_key
 from rulelang.saving.draft import DATA_HINT, Draft, is_inside
 from rulelang.sources import Checked
 from rulelang.stdlib.limits import LARGEST_SOURCE
-from rulelang.support.files import replacing, source_of, verify_not_read, verify_writable, write_text
+from rulelang.support.files import replacing, reporting_failure, source_of, verify_not_read, verify_writable, write_text
 from rulelang.support.source import Diagnostic, Span
 from rulelang.syntax import tree
 from rulelang.syntax.parser import parse
@@ -28,8 +27,7 @@ from rulelang.syntax.parser import parse
 def verify_destination(path: Path, inputs: list[Path]) -> None:
     if path.suffix.lower() != ".model":
         raise Error(f"A saved model's name must end in `.model`, and `{path}` does not.")
-    for output in (path, arrays_path(path)):
-        verify_not_read(output, inputs)
+    verify_not_read(path, inputs)
     verify_writable(path)
 
 
@@ -46,7 +44,7 @@ def _is_foreign(path: Path) -> bool:
         return False
     try:
         with opened(path) as archive:
-            return not all(key.startswith(KEY_PREFIX) for key in archive)
+            return not all(map(is_key, archive))
     except BadValue:
         return True
 
@@ -119,25 +117,24 @@ def _left_out(statements: list[tree.Declaration | tree.Command], path: Path) -> 
 
 
 def write_saved(text: str, path: Path, arrays: Arrays) -> None:
-    if not arrays.stored:
-        write_text(path, text)
-        return
-    # Until the new text is in place the arrays serve the old one too, so a crash leaves a pair that works.
-    store = path.with_name(arrays.file_name)
-    old = _earlier(store)
-    _write_arrays(store, path, {**old, **arrays.stored})
+    """In this order, the old text still opens after a crash at any point."""
+    if arrays.stored:
+        store = path.with_name(arrays.file_name)
+        _set_aside(store, arrays.stored)
+        _write_arrays(store, arrays.stored, like=path)
     write_text(path, text)
-    if old.keys() - arrays.stored.keys():
-        _write_arrays(store, path, arrays.stored)
 
 
-def _earlier(path: Path) -> dict[str, NDArray[Any]]:
-    """Nothing, if the file is damaged: then it serves no model."""
-    with suppress(BadValue), opened(path) as archive:
-        return dict(archive)
-    return {}
+def _set_aside(store: Path, staying: Container[str]) -> None:
+    """Keeps the arrays that are about to be replaced, since a copy of the old model, in any folder, may read them."""
+    with suppress(BadValue), opened(store) as archive:  # A missing or damaged file serves no model.
+        for key in (each for each in archive if each not in staying):
+            array, earlier = archive[key], earlier_file(store, key)
+            with reporting_failure(earlier, "write"):
+                earlier.parent.mkdir(exist_ok=True)
+            _write_arrays(earlier, {key: array}, like=store)
 
 
-def _write_arrays(path: Path, model: Path, arrays: Mapping[str, Any]) -> None:
-    with replacing(path, like=model) as file:
+def _write_arrays(path: Path, arrays: Mapping[str, Any], like: Path) -> None:
+    with replacing(path, like) as file:
         np.savez(file, **arrays)

@@ -12,7 +12,7 @@ from rulelang.formats.paths import moved_paths
 from rulelang.formats.splices import comments, is_foreign, parts, spliced
 from rulelang.ir.declarations import Module, Symbol
 from rulelang.ir.definitions import Const
-from rulelang.ir.edits import KEY_PREFIX, Arrays, Rewriting
+from rulelang.ir.edits import Arrays, Rewriting, is_key
 from rulelang.ir.places import placing
 from rulelang.runtime.interpreter.adjusted import affected
 from rulelang.runtime.interpreter.stored import reading_key
@@ -272,7 +272,7 @@ class Draft:
                     case tree.Call(
                         tree.Name("stored"), (tree.Argument(tree.Text(file)), tree.Argument(tree.Text(key)))
                     ):
-                        if key.startswith(KEY_PREFIX) and not any(is_inside(part.span, each) for each in self._edits):
+                        if is_key(key) and not any(is_inside(part.span, each) for each in self._edits):
                             array = self._checker.evaluator.readings[reading_key(module.source.locate(file), key)]
                             self._edits[part.span] = print_expression(self._arrays.expression(array))
 

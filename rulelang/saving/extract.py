@@ -14,7 +14,7 @@ from rulelang.errors import Error, ModelError
 from rulelang.formats.readers import parse_model
 from rulelang.ir.declarations import Options, Symbol
 from rulelang.ir.definitions import Extern
-from rulelang.ir.edits import KEY_PREFIX, Arrays, Rewriting
+from rulelang.ir.edits import KEY_PREFIX, Arrays, Rewriting, is_key
 from rulelang.runtime.calls import Block
 from rulelang.runtime.interpreter.stored import reading_key
 from rulelang.saving import arrays_path, verify_destination, write_saved
@@ -90,7 +90,8 @@ def extract(checked: Checked, symbol: Symbol, tuning: Symbol | None, members: tu
     readings = {
         call: value
         for call, value in checked.interpreter.readings.items()
-        if isinstance(value, np.ndarray) and f"{call.partition('(')[0]}(" in text and KEY_PREFIX not in call
+        if isinstance(value, np.ndarray) and f"{call.partition('(')[0]}(" in text
+        if not is_key(call.rpartition(" ")[2].removesuffix(")"))  # Those are among the arrays.
     }
     functions = {each.name: options.functions[each.name] for each in kept if isinstance(each.definition, Extern)}
     name = main.reachable()[symbol]

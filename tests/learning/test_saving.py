@@ -99,16 +99,38 @@ def test_a_crash_while_saving_leaves_the_old_pair_usable(folder, monkeypatch):
         rulelang.load("saved.model")
 
 
+def test_saving_again_breaks_no_copy_of_an_earlier_model(folder):
+    def answers(name):
+        return rulelang.load(name)["a"]
+
+    sizes = set()
+    for turn in (1, 2, 3):
+        rulelang.loads("const a = [0]", set={"a": [turn] * 1001}).save("net.model")
+        text = (folder / "net.model").read_text()
+        (folder / f"v{turn}.model").write_text(text)
+        (folder / "out" / f"v{turn}.model").write_text(text.replace("net.npz", "../net.npz"))
+        sizes.add((folder / "net.npz").stat().st_size)
+    assert len(sizes) == 1
+    for turn in (1, 2, 3):
+        assert answers(f"v{turn}.model")[0] == answers(f"out/v{turn}.model")[0] == turn
+    rulelang.load("v1.model").save("net.model")
+    assert answers("v3.model")[0] == 3
+    (folder / "net.earlier").rename("elsewhere")
+    assert answers("net.model")[0] == 1
+    with pytest.raises(rulelang.ModelError, match=r"net\.earlier"):
+        answers("v3.model")
+
+
 def test_saving_replaces_neither_the_source_nor_anothers_arrays(folder):
     (folder / "main.model").write_text(WIDE)
-    np.savez("mine.npz", measurements=[1])
+    np.savez("mine.npz", array_1=[1])
     rulelang.load("main.model").save("mine.model")
     assert '"mine.model.npz"' in (folder / "mine.model").read_text() and rulelang.load("mine.model").main
     np.savez("mine.model.npz", measurements=[2])
     for name, message in [("main.model", "reads this file"), ("mine.model", "was not written with")]:
         with pytest.raises(rulelang.Error, match=message):
             rulelang.load("main.model").save(name)
-    assert (folder / "main.model").read_text() == WIDE and list(np.load("mine.npz")) == ["measurements"]
+    assert (folder / "main.model").read_text() == WIDE and list(np.load("mine.npz")) == ["array_1"]
 
 
 def test_a_newer_format_is_refused():

@@ -1,6 +1,7 @@
 """Reads the big arrays that a saved model keeps beside it."""
 
 import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,9 +11,11 @@ import numpy as np
 
 from rulelang.ir import accepts
 from rulelang.ir.builtins import Functions
+from rulelang.ir.edits import is_key
 from rulelang.ir.types import ANY, BadValue
 from rulelang.ir.values import plain
 from rulelang.stdlib.limits import MOST_ELEMENTS
+from rulelang.support.wording import suggestion
 
 functions = Functions()
 
@@ -39,12 +42,23 @@ def reading_key(file: Path, name: str) -> str:
     return f"stored({file}, {name})"
 
 
+def earlier_file(file: Path, name: str) -> Path:
+    """Where an array goes when its model is saved again without it. Copies of the old model find it there."""
+    return file.parent / f"{file.stem}.earlier" / f"{name}.npz"
+
+
 @functions.add(ANY)
 def stored(file: Annotated[Path, accepts.PATH], name: Annotated[str, accepts.TEXT]) -> Any:
     """A vector or matrix from an `.npz` file."""
+    earlier, is_saved = earlier_file(file, name), is_key(name)
+    if is_saved and os.path.isfile(earlier):  # Its name stands for its contents, so any copy of it will do.
+        file = earlier
     with opened(file) as archive:
         if f"{name}.npy" not in archive.zip.namelist():
-            raise BadValue(f"`{file}` has no array `{name}`.", "Was it written with another model?")
+            hint = f"Was it written with another model? An earlier one also needs the folder `{earlier.parent}`."
+            raise BadValue(
+                f"`{file}` has no array `{name}`.", hint if is_saved else suggestion(name, archive, "It has")
+            )
         with archive.zip.open(f"{name}.npy") as member:
             is_first_version = np.lib.format.read_magic(member) == (1, 0)
             read_header = (
