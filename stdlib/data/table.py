@@ -11,6 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 Scale: TypeAlias = Literal["nominal", "ordinal", "interval", "ratio", "text"]
+# For each column that a formula reads, the latest row that it may read there. Along a chain of formulas these add up.
+Reach: TypeAlias = Mapping[str, float]
+EARLIER, NOW, LATER = -1.0, 0.0, np.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +77,7 @@ class Table:
     max_gap: float | None = None  # No lag reaches over a longer pause in `times`. For dates it is in seconds.
     places: NDArray[np.intp] | None = None  # where each row stood, if some were left out by `where`
     formulas: Mapping[str, Any] = field(default_factory=dict)  # of the computed columns that a model can take along
-    origins: Mapping[str, frozenset[str]] = field(default_factory=dict)  # what each computed one reads in its own row
+    origins: Mapping[str, Reach] = field(default_factory=dict)  # what each computed one is made from
     refits: tuple[Refit, ...] = ()
 
     def __getstate__(self) -> dict[str, Any]:

@@ -86,3 +86,38 @@ def test_a_statistic_that_the_training_rows_lack_is_refused():
             'data d { target: y; column z = x - mean(x[g == "a"]) }\n'
             'data b { from: d; where: g == "b" }\ntree m { learn: b }'
         )
+
+
+def with_inputs(columns):
+    sums = 'const sums = [sum(d.y[d.g == k]) for k in ["a", "b"]]\ndef total(v, by) = [sum(v[by == k]) for k in by]\n'
+    return load(f"data d {{}}\n{sums}data e {{ from: d; {columns} }}\ntree m {{ learn: e }}")
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        "target: y; column z = lag([max(y[g == k]) for k in g])",
+        "target: y; column before = lag(y); column z = total(before, g)",
+        "target: y; column z = lag(cumsum(y - mean(y)))",
+        "target: y; column z = [mean(d.y[d.g == k]) for k in g]",
+        'target: y; column z = sums[if g == "a" then 0 else 1]',
+        "target: t; ignore: y; column t = y - total(y, g); column z = lag(t)",
+        "target: t; column t = concat(x[1:], [0]); column z = x[argsort(x)]",
+    ],
+)
+def test_an_input_that_gets_its_own_answer_by_way_of_other_rows_is_refused(columns):
+    with pytest.raises(ModelError, match=r"The input `z` is computed from(?s:.*)may read later rows"):
+        with_inputs(columns)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        "target: y; column z = lag(cumsum(y)) / (1 + indexes(len(y)))",
+        "target: y; column z = [2 * v for v in lag(y)]",
+        "target: t; ignore: y; column t = y - mean(y); column z = lag(t)",
+        "target: t; ignore: y; column t = y - total(y, g); column z = x - total(x, g)",
+    ],
+)
+def test_earlier_answers_and_statistics_of_inputs_may_be_inputs(columns):
+    assert with_inputs(columns)["m"].inputs

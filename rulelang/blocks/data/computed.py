@@ -1,6 +1,7 @@
 """Columns that a formula gives, and the functions for writing such formulas."""
 
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
@@ -9,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulelang.blocks.data.order import row_text
-from rulelang.blocks.data.row_formulas import NotRowWise, columns_read, row_formula
+from rulelang.blocks.data.origins import column_reach, row_reach, traced_back
+from rulelang.blocks.data.row_formulas import NotRowWise, row_formula
 from rulelang.blocks.data.statistics import TrainingInterpreter
 from rulelang.blocks.data.windows import COLUMN, FUNCTIONS, looking_back_in
 from rulelang.check.scope import Scope
@@ -101,15 +103,17 @@ def with_computed(
                 interpreter.has_statistic or formula.locals_read() & {*inherited, *changing}
             ):
                 changing[name] = formula
-            if table.columns and formula.locals_read():  # Made-up rows have no raw columns to go back to.
-                try:
+            reach = column_reach(formula, columns, evaluator)
+            if table.columns and (reach or formula.locals_read()):  # Made-up rows have no raw columns to go back to.
+                with suppress(NotRowWise):
                     closed = row_formula(formula, partial(_value_of, columns=columns, interpreter=interpreter))
-                except NotRowWise:
-                    read = _read_now(formula)
-                else:
-                    read = columns_read(closed, is_now=True)
-                    portable |= {} if declared.missing or declared.not_applicable else {name: closed}
-                origins[name] = frozenset(read).union(*(origins.get(each, ()) for each in read))
+                    reach = row_reach(closed)
+                    portable |= (
+                        {}
+                        if declared.missing or declared.not_applicable or not formula.locals_read()
+                        else {name: closed}
+                    )
+                origins[name] = traced_back(reach, origins)
             columns |= {each.name: each for each in made}
     if scope.has_errors:
         return None
@@ -144,16 +148,6 @@ def _recomputed(
         finite = np.where(np.isinf(column.values), np.nan, column.values)
         columns[name] = matched(replace(column, values=finite), columns[name])
     return replace(table, columns=tuple(columns.values()), aside=(), formulas=portable)
-
-
-def _read_now(formula: ir.Expression) -> set[str]:
-    if isinstance(formula, ir.Call) and getattr(formula.operands[0], "value", None) is FUNCTIONS["lag"]:
-        return set()
-    return (
-        formula.locals_read() & set().union(*map(_read_now, formula.operands))
-        if formula.operands
-        else formula.locals_read()
-    )
 
 
 def rows_where(table: Table, written: tree.Expression, scope: Scope) -> Table:

@@ -79,9 +79,9 @@ def row_formula(formula: ir.Expression, value_of: Callable[[ir.Expression], Any]
             case ir.Conditional():
                 return tree.Conditional(*map(closed, part.operands))
             case ir.Call(operands=(ir.Global(symbol=symbol), *_)) if isinstance(symbol.definition, Formula):
-                return closed(_substituted(symbol.definition.body, dict(_arguments(part))))
-            case ir.Call(operands=(ir.Literal(value=Builtin(name=name)), *given)) if _is_row_wise(name, part):
-                given = given if name in _EXTREMES else [each for _, each in _arguments(part)]
+                return closed(_substituted(symbol.definition.body, dict(arguments_of(part))))
+            case ir.Call(operands=(ir.Literal(value=Builtin(name=name)), *given)) if is_row_wise(name, part):
+                given = given if name in _EXTREMES else [each for _, each in arguments_of(part)]
                 arguments = [closed(each) for each in given]
                 if name == "lag" and len(arguments) == 1:
                     arguments.append(tree.Number(1.0))
@@ -93,7 +93,7 @@ def row_formula(formula: ir.Expression, value_of: Callable[[ir.Expression], Any]
     return closed(formula)
 
 
-def _is_row_wise(name: str, call: ir.Call) -> bool:
+def is_row_wise(name: str, call: ir.Call) -> bool:
     if name in _EXTREMES:
         return len(call.names) > 1 and not any(call.names)
     return name in ELEMENTWISE or name in WINDOWS or name == "is_missing"
@@ -104,7 +104,7 @@ def _is_size(window: str, rows: tree.Expression) -> bool:
     return isinstance(rows, tree.Number) and sort.convert(rows.value) is not None
 
 
-def _arguments(call: ir.Call) -> Iterator[tuple[str, ir.Expression]]:
+def arguments_of(call: ir.Call) -> Iterator[tuple[str, ir.Expression]]:
     function, *given = call.operands
     assert function.type.signature
     for parameter, place in match_arguments(function.span.text, function.type.signature, call.names):

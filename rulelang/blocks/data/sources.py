@@ -122,7 +122,8 @@ def _join(call: tree.Call, scope: Scope) -> Table | None:
     added = {each.name for each in theirs}
     left = with_fitting_formulas(left, added, keeps_order=bool(np.diff(rows).all()))
     origins = {
-        names[name]: frozenset(names.get(x, x) for x in right.origins[name]) for name in names.keys() & right.origins
+        names[name]: {names.get(x, x): row for x, row in right.origins[name].items()}
+        for name in names.keys() & right.origins
     }
     aside = tuple(each for each in left.aside if each.name not in added)
     refits = left.refits_of({each.name: each.name for each in (*aside, *left.columns)})

@@ -15,7 +15,7 @@ from rulelang.check.scope import Scope
 from rulelang.check.settings import Setting, choice, read_settings
 from rulelang.ir.blocks import Deriving
 from rulelang.ir.types import BadValue
-from rulelang.stdlib.data.table import Column, Table
+from rulelang.stdlib.data.table import LATER, NOW, Column, Table
 from rulelang.stdlib.learning.refitting import refitted
 from rulelang.stdlib.learning.steps import heading
 from rulelang.stdlib.limits import MOST_STATES
@@ -27,6 +27,10 @@ if TYPE_CHECKING:  # A system or a tree need not wait for all that is fuzzy to l
 from rulelang.syntax.words import write_name
 
 _TIME_SCALE = Setting("scale", choice({"date": True, "interval": False}), False, "Whether the times are dates.")
+_LOOKS_AHEAD = (
+    "A statistic, a loop or an index on the way may read later rows, so not even a `lag` hides the answer. "
+    "Use only `lag`, rolling windows, `cumsum` or `scan` on the raw column"
+)
 
 
 def _kept_formulas(table: Table) -> Derivation | None:
@@ -61,18 +65,25 @@ def verify_no_leak(data: Data, scope: Scope) -> None:
     """An input that is computed from the answer scores well, and is useless where the answer is not known."""
     table, block = data.table, data.symbol.name
     target, inputs = str(table.target), {each.name for each in table.features}
-    origins = table.origins.get(target, frozenset())
+    origins = {name for name, row in table.origins.get(target, {}).items() if row >= NOW}
     # A target that restates one column is known to whoever knows that column.
     answers = {target, *(origins if len(origins) == 1 and not origins <= inputs else ())}
     if len(origins) == 1 and origins < inputs:
         [source] = origins
         hint = f"If it is not known before the answer is, write `ignore: {write_name(source)}` in `{block}`."
         scope.warn(data.span, f"The target `{target}` is computed from the input `{source}`.", hint)
+    # A target such as the next row's `x` is given away by the later rows of `x`, even if `x` itself is an input.
+    coming = {name for name in origins if len(origins) == 1 and table.origins[target][name] == LATER}
     for name in sorted(inputs):
-        if leaked := sorted(table.origins.get(name, frozenset()) & answers):
-            what = "the target" if leaked[0] == target else f"which the target `{target}` restates"
-            hint = f"Use only earlier rows, as in `lag({write_name(leaked[0])}, 1)`, or write `ignore: {write_name(name)}` in `{block}`."
-            scope.error(data.span, f"The input `{name}` is computed from `{leaked[0]}`, {what}.", hint)
+        for source, row in sorted(table.origins.get(name, {}).items()):
+            if (source in answers and row >= NOW) or (source in coming and row == LATER):
+                what = "the target" if source == target else f"which the target `{target}` restates"
+                advice = (
+                    _LOOKS_AHEAD if row == LATER else f"Use only earlier rows, as in `lag({write_name(source)}, 1)`"
+                )
+                hint = f"{advice}, or write `ignore: {write_name(name)}` in `{block}`."
+                scope.error(data.span, f"The input `{name}` is computed from `{source}`, {what}.", hint)
+                break
 
 
 def computed_statements(
