@@ -10,8 +10,9 @@ from rulelang.stdlib.control.identification import search
 from rulelang.stdlib.control.identification.fits import Fit, Unknown
 from rulelang.stdlib.control.identification.forms import Lags, LocalModels, Scaling
 from rulelang.stdlib.control.identification.glitches import glitches
+from rulelang.stdlib.control.identification.linear import LinearRunner
 from rulelang.stdlib.control.identification.logs import Experiment, Log
-from rulelang.stdlib.control.identification.runs import Grid, Runner
+from rulelang.stdlib.control.identification.runs import Grid
 
 TIMES = np.arange(160.0)
 DATA = 'data steps { from: "steps.csv"; time: time }\ndata fresh { from: "fresh.csv"; time: time }\n'
@@ -191,7 +192,7 @@ def test_a_fit_that_balances_an_unstable_state_is_fragile(rate, is_fragile):
     model = LocalModels(Scaling((0.0,), (1.0,), (0.0,), (1.0,), 1.0), 1, 0)
     values = {"floor1": -np.inf, "ceiling1": np.inf, "x1_x1": rate}
     log = Log([Experiment(TIMES[:64], np.zeros((64, 1)), np.zeros((64, 1)))])
-    fit = Fit(Runner(model, "numpy"), log, [Unknown(each, values.get(each, 0.0)) for each in model.names])
+    fit = Fit(LinearRunner(model), log, [Unknown(each, values.get(each, 0.0)) for each in model.names])
     assert fit.is_fragile == is_fragile
 
 
@@ -201,7 +202,7 @@ def test_no_opening_is_held_out():
 
 
 def test_the_slopes_of_a_run_are_those_of_finite_differences():
-    runner = Runner(Lags((0.0,), 1, 2), "numpy")
+    runner = LinearRunner(Lags((0.0,), 1, 2))
     grid = Grid.of(Experiment(TIMES[:40], moves(0)[:40, None], np.zeros((40, 1))), 1.0, None)
     point = np.array([20, 2, 4, 3.3, 0.4, 0.1, -0.2])
 
@@ -209,8 +210,8 @@ def test_the_slopes_of_a_run_are_those_of_finite_differences():
         return runner.run(at[:5], at[5:], grid).outputs[:, 0]
 
     expected = np.transpose([(outputs(point + each) - outputs(point - each)) / 2e-6 for each in 1e-6 * np.eye(7)])
-    assert runner.slopes(runner.run(point[:5], point[5:], grid), np.arange(5))[:, 0] == pytest.approx(
-        expected, abs=1e-6
+    assert (
+        pytest.approx(expected, abs=1e-6) == runner.slopes(runner.run(point[:5], point[5:], grid), np.arange(5))[:, 0].T
     )
 
 
@@ -267,7 +268,7 @@ def test_a_drift_lasts_though_the_output_is_read_in_every_second_row():
     outputs = np.where(TIMES % 2, np.nan, np.sin(TIMES / 20))
     log = Log([Experiment(TIMES, np.zeros((160, 1)), outputs[:, None])])
     numbers = [Unknown("", each) for each in (0.0, 1.0, 5.0, 0.0)]
-    assert Fit(Runner(Lags((0.0,), 1, 1), "numpy"), log, numbers).memory > 10
+    assert Fit(LinearRunner(Lags((0.0,), 1, 1)), log, numbers).memory > 10
 
 
 @pytest.mark.parametrize(("gain", "offset", "is_noise"), [(2.0, 0.0, True), (2.05, 0.0, False), (2.0, 0.1, False)])
@@ -278,7 +279,7 @@ def test_white_errors_are_not_noise_if_they_follow_an_input(gain, offset, is_noi
     outputs = signal.lfilter([0, 2 * (1 - fading)], [1, -fading], inputs - inputs[0]) + random.normal(0, 0.1, 1500)
     log = Log([Experiment(times, inputs[:, None], outputs[:, None])])
     numbers = [Unknown("", each) for each in (offset + (gain - 2) * inputs[0], gain, 0.25, 0.0)]
-    assert Fit(Runner(Lags((inputs[0],), 1, 1), "native"), log, numbers, fineness=8).leaves_only_noise == is_noise
+    assert Fit(LinearRunner(Lags((inputs[0],), 1, 1)), log, numbers, fineness=8).leaves_only_noise == is_noise
 
 
 def test_tuning_a_copy_of_a_form_saves_into_the_copy():

@@ -15,9 +15,9 @@ from rulelang.ir import types
 from rulelang.ir.declarations import Definition, Evaluator, Symbol
 from rulelang.ir.records import Record
 from rulelang.ir.types import BadValue, Type
+from rulelang.stdlib.control.identification.compiled import CompiledRunner
 from rulelang.stdlib.control.identification.fits import Fit
 from rulelang.stdlib.control.identification.logs import Array, Log
-from rulelang.stdlib.control.identification.runs import Runner
 from rulelang.stdlib.data.table import Column, Table
 from rulelang.stdlib.learning.evaluation import TestScores, scored
 from rulelang.stdlib.learning.metrics import Trial
@@ -122,7 +122,9 @@ class FreeRunDefinition(Definition):
         model = Equations(block, [], [names.index(each) for each in self.outputs])
         verify_size(model)
         # Its own run on the inputs, with no readings, tells which states are usual.
-        return Fit(Runner(model, evaluator.options.engine), log, []).free_run(log, model.shift(), is_own_log=False)
+        return Fit(CompiledRunner(model, evaluator.options.engine), log, []).free_run(
+            log, model.shift(), is_own_log=False
+        )
 
     def _means(self, log: Log, parts: Any) -> Array:
         """The baseline's answers: the mean of what was learned from."""

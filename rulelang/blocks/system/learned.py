@@ -19,11 +19,11 @@ from rulelang.check.settings import Reader, Setting, choice, only_value
 from rulelang.ir.declarations import Evaluator, Symbol
 from rulelang.ir.edits import Arrays
 from rulelang.ir.types import BadValue
+from rulelang.stdlib.control.identification.compiled import CompiledRunner
 from rulelang.stdlib.control.identification.fits import Fit
 from rulelang.stdlib.control.identification.forms import rounded
 from rulelang.stdlib.control.identification.glitches import without_glitches
 from rulelang.stdlib.control.identification.logs import Log
-from rulelang.stdlib.control.identification.runs import Runner
 from rulelang.stdlib.control.identification.search import FORMS, Identified, fit_equations, fit_form
 from rulelang.stdlib.data.table import Table
 from rulelang.stdlib.graph import TooLarge, TracingError
@@ -132,7 +132,7 @@ class LearnedSystem(SystemDefinition):
             try:
                 model = Equations(super().evaluate(evaluator), self.fitted_params, places)
                 verify_size(model)
-                given = Fit(Runner(model, engine), log, model.unknowns())
+                given = Fit(CompiledRunner(model, engine), log, model.unknowns())
                 found = fit_equations(given, model.shift(), np.random.default_rng(seed))
             except (TooLarge, TracingError) as reason:
                 raise BadValue(f"`{self.name}` can't be fitted: {reason}.") from reason

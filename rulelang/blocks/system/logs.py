@@ -12,10 +12,11 @@ from rulelang.blocks.system.value import SystemBlock
 from rulelang.ir import expressions as ir
 from rulelang.ir.blocks import gathered
 from rulelang.ir.types import BadValue
+from rulelang.stdlib.control.identification.compiled import Formulas
 from rulelang.stdlib.control.identification.fits import Unknown
 from rulelang.stdlib.control.identification.glitches import glitches
 from rulelang.stdlib.control.identification.logs import Array, Experiment, Log
-from rulelang.stdlib.control.identification.runs import Dynamics, Tap, Vector
+from rulelang.stdlib.control.identification.runs import Tap, Vector
 from rulelang.stdlib.data.labels import TRUTHS, are_truths, folded
 from rulelang.stdlib.data.table import Column, Table
 from rulelang.stdlib.data.times import elapsed, group_rows
@@ -113,7 +114,7 @@ def wild_readings(system: SystemPlan, log: Log, block: str) -> Iterator[str]:
 MOVE_IT = "Record a test with steps of each input, large enough to stand out from the noise, and the time before them."
 
 
-class Equations(Dynamics):
+class Equations(Formulas):
     """A system's own equations as a model to fit. `params` are the fitted ones, and `outputs` the logged ones' places."""
 
     def __init__(self, block: SystemBlock, params: Sequence[str], outputs: Sequence[int]) -> None:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulelang.stdlib.control.identification.logs import Array, Experiment, Log, likeness
+from rulelang.stdlib.control.identification.logs import Array, Experiment, Log
+from rulelang.stdlib.control.identification.marquardt import descended
 from rulelang.stdlib.control.identification.runs import Grid, Run, Runner
 
 WILD = 1e3  # an error, in spreads of its output, that stands for a run which has blown up
@@ -66,14 +67,13 @@ class Fit:
         return replace(self, starts=list(shift) * len(self.log.experiments))
 
     def improved(self, evaluations: int, tolerance: float = 1e-4) -> "Fit":
-        from scipy.optimize import least_squares
-
         every = [*self.unknowns, *self.starts]
         if not any(each.is_free for each in every):
             return self
         _, values, scales, lows, highs, is_free, pulls = map(np.array, zip(*every, strict=True))
-        scales, pulls = scales[is_free], pulls[is_free] * min(self.error, 0.1) * np.sqrt(self._is_read.sum())
-        last: dict[bytes, list[Run]] = {}
+        scales, pulls = scales[is_free], pulls[is_free] * min(self.error, 0.1) * np.sqrt(len(self._readings))
+        start = values[is_free] / scales
+        last = {start.tobytes(): self.runs}
 
         def runs(point: Array) -> list[Run]:
             if (key := point.tobytes()) not in last:
@@ -82,21 +82,23 @@ class Fit:
                 last[key] = self._runs(values.copy())
             return last[key]
 
-        lows, highs = lows[is_free] / scales, highs[is_free] / scales
-        # SciPy's first step is no longer than its starting point, so that is put at 1.
-        origin = np.clip(values[is_free] / scales, lows, highs) - 1
         with np.errstate(all="ignore"):
-            found = least_squares(
-                lambda x: np.append(self._errors(runs(x + origin)), pulls * (x + origin)),
-                np.clip(np.ones(len(origin)), lows - origin, highs - origin),
-                lambda x: np.vstack([self._slopes(runs(x + origin)) * scales, np.diag(pulls)]),
-                (lows - origin, highs - origin),
-                ftol=tolerance,
-                max_nfev=evaluations,
+            point = descended(
+                lambda x: self._errors(runs(x)),
+                lambda x: self._slopes(runs(x), scales),
+                start,
+                (lows[is_free] / scales, highs[is_free] / scales),
+                pulls,
+                evaluations,
+                tolerance,
             )
-        values[is_free] = np.clip(found.x + origin, lows, highs) * scales
+        if point is start:
+            return self
+        values[is_free] = point * scales
         fitted = _valued(every, values)
-        return replace(self, unknowns=fitted[: len(self.unknowns)], starts=fitted[len(self.unknowns) :])
+        fit = replace(self, unknowns=fitted[: len(self.unknowns)], starts=fitted[len(self.unknowns) :])
+        vars(fit).update(_grids=self._grids, runs=runs(point))  # These are at hand already.
+        return fit
 
     def converged(self, evaluations: int = 60) -> "Fit":
         """Fitted with steps so short that halving them changes nothing, lest it lean on the errors of integration."""
@@ -134,12 +136,12 @@ class Fit:
 
         free = [each for each in (*self.unknowns, *self.starts) if each.is_free]
         scales, count = np.array([each.scale for each in free]), len(self._free)
-        slopes, kept = self._slopes(self.runs) * scales, np.arange(len(free))
+        slopes, kept = self._slopes(self.runs, scales).T, np.arange(len(free))
         if redundant:
             flattest = np.linalg.svd(slopes, full_matrices=False)[2][-redundant:, :count]
             kept = np.delete(kept, qr(flattest, pivoting=True)[2][:redundant])
         shares, sizes, directions = np.linalg.svd(slopes[:, kept], full_matrices=False)
-        outputs = np.nonzero(self._is_read)[1]  # of each reading
+        outputs = self._readings // len(self.log)  # of each reading
         freedoms = np.bincount(outputs, 1 - (shares**2).sum(axis=1)).clip(1)
         variances = (np.bincount(outputs, self._errors(self.runs) ** 2) / freedoms).clip(1e-12)
         variances *= [_memory(self._packed_errors[:, [each]]) for each in range(len(variances))]
@@ -181,7 +183,7 @@ class Fit:
         run = max(self.runs, key=lambda each: len(each.outputs))
         with np.errstate(all="ignore"):
             effects = abs(self.runner.slopes(run, self._free[:0])) / self.log.spreads[:, None]
-        early, late = (each.max(initial=0.0) for each in np.array_split(effects, 2))
+        early, late = (each.max(initial=0.0) for each in np.array_split(effects, 2, axis=2))
         return bool(late > 10 * early)
 
     def stands_out(self) -> bool:
@@ -214,8 +216,6 @@ class Fit:
 
     def _started(self, opening: Experiment, shift: Sequence[Unknown], noise: Array | None) -> "Fit":
         """With the starting state that explains these rows, and is most like the states in its own log."""
-        from scipy.optimize import least_squares
-
         fit = replace(self, log=Log([opening]), starts=(), fineness=2 * self.fineness)
         is_read, moved = ~np.isnan(opening.outputs), np.flatnonzero([each.is_free for each in shift])
         if not (is_read.any() and len(moved)):
@@ -232,17 +232,23 @@ class Fit:
             return self.runner.run(numbers, change, grid)
 
         def errors(point: Array) -> Array:
-            return np.append(np.nan_to_num((run(point).outputs - opening.outputs) / unit, nan=1e9)[is_read], point)
+            return np.nan_to_num((run(point).outputs - opening.outputs) / unit, nan=1e9).T[is_read.T]
+
+        def cost(point: Array) -> float:
+            return float((errors(point) ** 2).sum() + point @ point)
 
         def slopes(point: Array) -> Array:
-            found = self.runner.slopes(run(point), moved[:0])[:, :, moved] / unit[:, None]
-            return np.vstack([found[is_read] * spread, np.eye(len(moved))])
+            found = self.runner.slopes(run(point), moved[:0])[moved] / unit[:, None]
+            return np.asarray(found[:, is_read.T] * spread[:, None])
 
         visited = np.nan_to_num((np.vstack([given, states[:: len(states) // 30 + 1]]) - usual)[:, moved] / spread)
         with np.errstate(all="ignore"):
-            likely = sorted(visited, key=lambda each: float((errors(each) ** 2).sum()))[:3]
-            best = min((least_squares(errors, each, slopes, max_nfev=30) for each in likely), key=lambda x: x.cost)
-        return replace(fit, starts=_valued(shift, np.nan_to_num(run(best.x).states[0] - given)))
+            likely, ones = sorted(visited, key=cost)[:3], np.ones(len(moved))
+            best = min(
+                (descended(errors, slopes, x, (-np.inf * ones, np.inf * ones), ones, 30, 1e-8) for x in likely),
+                key=cost,
+            )
+        return replace(fit, starts=_valued(shift, np.nan_to_num(run(best).states[0] - given)))
 
     @cached_property
     def _grids(self) -> list[Grid]:
@@ -257,6 +263,11 @@ class Fit:
     def _is_read(self) -> NDArray[np.bool_]:
         return ~np.isnan(self.log.outputs)
 
+    @cached_property
+    def _readings(self) -> NDArray[np.intp]:
+        """Their places among the cells, for one output after another."""
+        return np.flatnonzero(self._is_read.T)
+
     def _runs(self, values: Array) -> list[Run]:
         numbers, shifts = values[: len(self.unknowns)], values[len(self.unknowns) :]
         shape = (len(self._grids), self.runner.dynamics.order)
@@ -266,19 +277,25 @@ class Fit:
     def _errors(self, runs: Sequence[Run]) -> Array:
         with np.errstate(all="ignore"):
             errors = (np.vstack([each.outputs for each in runs]) - self.log.outputs) / self.log.spreads
-        return _bounded(errors[self._is_read])
+        return _bounded(errors.T.take(self._readings))
 
-    def _slopes(self, runs: Sequence[Run]) -> Array:
+    def _slopes(self, runs: Sequence[Run], scales: Array) -> Array:
+        """Of the errors. There is a row for each number that is free, and it is for a change of that number's scale."""
         count, order = len(self._free), self.runner.dynamics.order
-        slopes, row = np.zeros((*self.log.outputs.shape, count + len(self.starts))), 0
-        for place, run in enumerate(runs):
-            with np.errstate(all="ignore"):
-                own = self.runner.slopes(run, self._free).clip(-1e30, 1e30) / self.log.spreads[:, None]
-            rows, row = slice(row, row + len(own)), row + len(own)
-            slopes[rows, :, :count] = own[:, :, :count]
-            if self.starts:
-                slopes[rows, :, count + place * order : count + (place + 1) * order] = own[:, :, count:]
-        return slopes[self._is_read][:, [True] * count + [each.is_free for each in self.starts]]
+        with np.errstate(all="ignore"):
+            parts = [self.runner.slopes(each, self._free) for each in runs]
+        slopes = parts[0][: count + len(self.starts)]
+        if len(parts) > 1:
+            slopes, row = np.zeros((count + len(self.starts), *self.log.outputs.T.shape)), 0
+            for place, own in enumerate(parts):
+                rows, row = slice(row, row + own.shape[2]), row + own.shape[2]
+                slopes[:count, :, rows] = own[:count]
+                if self.starts:
+                    slopes[count + place * order : count + (place + 1) * order, :, rows] = own[count:]
+        if len(slopes) > len(scales):
+            slopes = slopes[[True] * count + [each.is_free for each in self.starts]]
+        slopes = (slopes * np.outer(scales, 1 / self.log.spreads)[:, :, None]).reshape(len(scales), -1)
+        return slopes if len(self._readings) == slopes.shape[1] else slopes.take(self._readings, axis=1)
 
 
 def best_of(starts: Iterable[Fit], kept: int = 1, trial: int = 12) -> list[Fit]:
@@ -302,17 +319,17 @@ def with_likely_start(fit: Fit, shift: Sequence[Unknown]) -> Fit:
 
 
 def _memory(errors: Array) -> float:
-    total = 1.0
-    for lag in range(1, min(len(errors) // 4, 2000)):
-        if (alike := likeness(errors, lag).mean()) <= 0.05:
-            break
-        total += 2 * alike
-    return total
+    centred = np.nan_to_num(errors - np.nanmean(errors, axis=0))
+    lags = max(min(len(errors) // 4, 2000), 1)
+    size = 2 ** (len(errors) + lags).bit_length()
+    products = np.fft.irfft(abs(np.fft.rfft(centred, size, axis=0)) ** 2, axis=0)[:lags]
+    alike = (products[1:] / np.where(products[0] > 0, products[0], 1.0)).mean(axis=1)
+    return float(1 + 2 * alike[np.logical_and.accumulate(alike > 0.05)].sum())
 
 
 def _valued(unknowns: Sequence[Unknown], values: Iterable[float]) -> list[Unknown]:
     pairs = zip(unknowns, values, strict=True)
-    return [each._replace(value=min(max(float(value), each.low), each.high)) for each, value in pairs]
+    return [Unknown(each.name, min(max(float(value), each.low), each.high), *each[2:]) for each, value in pairs]
 
 
 def _bounded(errors: Array) -> Array:

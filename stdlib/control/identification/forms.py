@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from rulelang.stdlib.control.identification.runs import Dynamics, Tap, Vector
+from rulelang.stdlib.control.identification.compiled import Formulas
+from rulelang.stdlib.control.identification.linear import Linear
+from rulelang.stdlib.control.identification.runs import Tap, Vector
 from rulelang.stdlib.digits import significant
 from rulelang.stdlib.graph import Number, clamp, maximum, minimum, total
 
 
 @dataclass(frozen=True)
-class Lags(Dynamics):
+class Lags(Linear):
     """Each output is an offset, plus a lag of the first or second order with dead time for each input.
 
     The numbers are the offsets, and then for each path its gain, time constant, dead time and any damping.
@@ -34,16 +37,20 @@ class Lags(Dynamics):
     def start(self, numbers: Vector, inputs: Vector) -> Vector:
         return [x for place in range(len(inputs)) for x in (self._goal(numbers, inputs, place), 0.0)[: self.degree]]
 
-    def at(self, numbers: Vector, state: Vector, inputs: Vector) -> tuple[Vector, Vector]:
-        outputs, rates = list(numbers[: self.width]), list[Number]()
-        for place in range(len(inputs)):
-            _, time_constant, _, *damping = self.path(numbers, place)
-            x, *speed = state[place * self.degree : (place + 1) * self.degree]
-            pull = self._goal(numbers, inputs, place) - x
-            rates += [
-                each / time_constant for each in ([speed[0], pull - 2 * damping[0] * speed[0]] if speed else [pull])
-            ]
-            outputs[place // len(self.rests)] += x
+    def matrices(self, numbers: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """T x' = K u - x. For the second order, T x' = v and T v' = K u - x - 2 ζ v."""
+        count = len(self.taps)
+        outputs, rates = (
+            np.zeros((len(numbers), rows, self.order + count + 1), numbers.dtype) for rows in (self.width, self.order)
+        )
+        outputs[:, :, -1] = numbers[:, : self.width]
+        for place, (column, _) in enumerate(self.taps):
+            gain, time_constant, _, *damping = self.path(numbers.T, place)  # type: ignore[arg-type]
+            x, pace = place * self.degree, 1 / time_constant
+            outputs[:, place // len(self.rests), x], last = 1, rates[:, x + self.degree - 1]
+            last[:, x], last[:, self.order + place], last[:, -1] = -pace, gain * pace, -gain * pace * self.rests[column]
+            if damping:
+                rates[:, x, x + 1], last[:, x + 1] = pace, -2 * damping[0] * pace
         return outputs, rates
 
     def _goal(self, numbers: Vector, inputs: Vector, place: int) -> Number:
@@ -60,7 +67,7 @@ class Scaling(NamedTuple):
     time: float
 
 
-class LocalModels(Dynamics):
+class LocalModels(Formulas, Linear):
     """A linear state-space model, x' = A x + B u + c, whose first states are the outputs, and rules that amend it.
 
     A rule says: as far as one signal has passed an edge, add this linear model to the rates. Which signal that is, and
@@ -104,6 +111,16 @@ class LocalModels(Dynamics):
             for i, x, at, by in zip(self.outputs, state, scaling.output_centres, scaling.output_spreads, strict=False)
         ]
         return outputs, [rate / scaling.time for rate in rates]
+
+    def matrices(self, numbers: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Of the linear model alone, with no rules, floors or ceilings."""
+        scaling, first, columns = self.scaling, len(self.taps) + 2 * self.width, len(self.signals) + 1
+        rates = numbers[:, first : first + self.order * columns].reshape(-1, self.order, columns) / scaling.time
+        rates[:, :, self.order : -1] /= scaling.input_spreads
+        rates[:, :, -1] -= rates[:, :, self.order : -1] @ scaling.input_centres
+        outputs = np.zeros((len(numbers), self.width, columns))
+        outputs[:, :, : self.width], outputs[:, :, -1] = np.diag(scaling.output_spreads), scaling.output_centres
+        return outputs, rates
 
     def premise(self, values: Mapping[str, float], rule: int) -> tuple[str, bool]:
         """The signal that a rule reads, and whether the rule is for its high values."""

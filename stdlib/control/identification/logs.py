@@ -22,14 +22,19 @@ class Experiment:
     outputs: Array
 
     def held(self, column: int, times: Array) -> Array:
-        return np.asarray(self.inputs[np.maximum(np.searchsorted(self.times, times, "right") - 1, 0), column])
+        return np.asarray(self.inputs[:, column][self._rows(times)])
 
     def integral(self, column: int, times: Array) -> Array:
         """Of an input, from the first row's time."""
-        values = self.inputs[:, column]
-        areas = np.append(0.0, np.cumsum(values[:-1] * np.diff(self.times)))
-        rows = np.maximum(np.searchsorted(self.times, times, "right") - 1, 0)
-        return np.asarray(areas[rows] + values[rows] * (times - self.times[rows]))
+        rows = self._rows(times)
+        return np.asarray(self._areas[column][rows] + self.inputs[:, column][rows] * (times - self.times[rows]))
+
+    def _rows(self, times: Array) -> NDArray[np.intp]:
+        return np.searchsorted(self.times[1:], times, "right")
+
+    @cached_property
+    def _areas(self) -> Array:
+        return np.cumsum(np.insert(self.inputs[:-1].T * np.diff(self.times), 0, 0.0, axis=1), axis=1)
 
     @property
     def opening(self) -> int:

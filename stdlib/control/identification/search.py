@@ -8,8 +8,10 @@ from itertools import product
 import numpy as np
 
 from rulelang.backends.kernel import Engine
+from rulelang.stdlib.control.identification.compiled import CompiledRunner
 from rulelang.stdlib.control.identification.fits import Fit, Unknown, best_of, with_likely_start
 from rulelang.stdlib.control.identification.forms import Lags, LocalModels, Scaling, rounded
+from rulelang.stdlib.control.identification.linear import LinearRunner
 from rulelang.stdlib.control.identification.logs import Array, Log
 from rulelang.stdlib.control.identification.runs import Runner
 from rulelang.stdlib.progress import counting
@@ -73,10 +75,10 @@ def fit_form(log: Log, form: str | None, names: Sequence[Sequence[str]], engine:
     # The search only ever nears a bound, and a dead time that is all but 0 would slow every simulation.
     delays = {tap.delay for tap in fit.runner.dynamics.taps}
     fit = fit.with_values(0.0 if at in delays and x < 0.01 * log.interval else x for at, x in enumerate(fit.numbers))
-    return Identified(_resting_within_log(fit, engine), search.shift(fit), form, compared)
+    return Identified(_resting_within_log(fit), search.shift(fit), form, compared)
 
 
-def _resting_within_log(fit: Fit, engine: Engine) -> Fit:
+def _resting_within_log(fit: Fit) -> Fit:
     """The same lags, about the inputs that hold the outputs' means, if those of the first row lead far out of the log.
 
     They do for a level or a position, which all but integrates. A simulation starts at rest, so it would start out there.
@@ -91,7 +93,7 @@ def _resting_within_log(fit: Fit, engine: Engine) -> Fit:
     gains, spreads = paths[:: 2 + model.degree].reshape(model.width, -1), fit.log.inputs.std(axis=0)
     moves = spreads * np.linalg.lstsq(gains * spreads, np.nanmean(outputs, axis=0) - offsets, rcond=None)[0]
     rests = rounded(model.rests + moves, 6)
-    moved = replace(fit, runner=Runner(replace(model, rests=rests), engine))
+    moved = replace(fit, runner=LinearRunner(replace(model, rests=rests)))
     return moved.with_values([*(offsets + gains @ np.subtract(rests, model.rests)), *paths])
 
 
@@ -118,7 +120,7 @@ class _Search:
         self.log, self.names, self.engine, self.generator = log, names, engine, generator
         self.input_spreads = np.array([each.std() or abs(each[0]) or 1.0 for each in log.inputs.T])
         self.rests = tuple(log.inputs[0].tolist())
-        self._runners: dict[tuple[int, int], Runner] = {}
+        self._runners: dict[tuple[int, int, bool], Runner] = {}
 
     def shift(self, fit: Fit) -> list[Unknown]:
         model = fit.runner.dynamics
@@ -190,7 +192,7 @@ class _Search:
 
     def _lags(self, offsets: Sequence[float] | Array, starts: Sequence[Array]) -> Fit:
         log, degree = self.log, starts[0].shape[1] - 2
-        runner, fits = Runner(Lags(self.rests, len(offsets), degree), self.engine), []
+        runner, fits = LinearRunner(Lags(self.rests, len(offsets), degree)), []
         for paths in starts:
             unknowns = [Unknown("", *each) for each in zip(offsets, log.spreads, strict=True)]
             units = np.outer(log.spreads, 1 / self.input_spreads).flat
@@ -220,9 +222,11 @@ class _Search:
 
     def _local(self, order: int, rules: int, given: Mapping[str, Unknown], like: Fit | None = None) -> Fit:
         """Numbers that are not given start at 0. Of those, the ones in rules stay there."""
-        if (order, rules) not in self._runners:
-            self._runners[order, rules] = Runner(LocalModels(self.scaling, order, rules), self.engine)
-        runner = self._runners[order, rules]
+        is_linear = not rules and all(np.isinf(x.value) for name, x in given.items() if name[0] in "fc")
+        if (key := (order, rules, is_linear)) not in self._runners:
+            new = LocalModels(self.scaling, order, rules)
+            self._runners[key] = LinearRunner(new) if is_linear else CompiledRunner(new, self.engine)
+        runner = self._runners[key]
         model = runner.dynamics
         assert isinstance(model, LocalModels)
         idle = {"f": -np.inf, "c": np.inf}  # a floor and a ceiling
