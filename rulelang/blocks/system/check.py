@@ -46,7 +46,7 @@ def check_system(declaration: tree.Declaration, scope: Scope) -> SystemDefinitio
     if owner and not (owner.has_errors or owner.needs_job) and owner.cost <= MOST_REHEARSED:
         with scope.reporting(declaration.name.span):
             definition = _sized(definition, definition.evaluate(scope.checker.evaluator).rehearse())
-    return definition
+    return system.with_charts(definition)
 
 
 def _sized(system: SystemDefinition, sizes: Mapping[str, int]) -> SystemDefinition:
@@ -194,9 +194,14 @@ class _System:
             sizes,
             rules=rules,
         )
-        if read and not scope.has_errors:
-            system = replace(system, charts=charted(system, self.rules, declared["state"], read, types.scope))
+        self._read, self._inner = read, types.scope
         return _sized(system, sizes)
+
+    def with_charts(self, system: SystemDefinition) -> SystemDefinition:
+        """This may take seconds and gives only warnings, so it comes after all that may refuse the system."""
+        if not self._read or self.scope.has_errors:
+            return system
+        return replace(system, charts=charted(system, self.rules, self.declared["state"], self._read, self._inner))
 
     def _variables(
         self,
