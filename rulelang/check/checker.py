@@ -58,6 +58,7 @@ class Checker:
         self.modules: list[Module] = []
         self.files: list[Path] = []  # models and data
         self.references: dict[Span, Symbol] = {}  # what each use of a name means
+        self.scopes: dict[Span, Scope] = {}  # where each of those uses stands
         self.used: dict[Span, Module] = {}  # what each `use` brings
         self.found = Diagnostics()
         self.waiting: list[Callable[[], None]] = []  # checks that need every declaration to have its type
@@ -116,7 +117,7 @@ class Checker:
             scope.error(span, circle_message([*circle, symbol.name]), hint)
             return False
         self._define(symbol)
-        self.references[span] = symbol
+        self.references[span], self.scopes[span] = symbol, scope
         if owner := scope.owner:
             owner.uses.add(symbol)
             owner.cost += symbol.cost

@@ -8,6 +8,7 @@ from typing import Any
 from rulelang.formats.readers import FOREIGN
 from rulelang.support.source import Source, Span
 from rulelang.syntax import tree
+from rulelang.syntax.parser import comments_in
 
 _GONE = "\0"  # no model has one
 _LINE_GONE = re.compile(rf"^[^\S\n]*({_GONE}[^\S\n]*;?[^\S\n]*)+(#.*)?$\n?", re.MULTILINE)
@@ -40,14 +41,12 @@ def parts(node: Any) -> Iterator[Any]:
         elif is_dataclass(node):
             yield node
             inner = [getattr(node, field.name) for field in fields(node)]
-            pending += [node.layout] if isinstance(node, tree.Row) else reversed(inner)
+            pending += [] if isinstance(node, tree.Row) else reversed(inner)
 
 
-def comments(body: tree.Body) -> tuple[str, ...]:
-    found: list[str] = []
-    for part in parts(body):
-        if isinstance(part, tree.Layout):
-            found += [*part.above, part.beside]
-        elif isinstance(part, tree.Body):
-            found += [part.opening, *part.closing]
-    return tuple(filter(None, found))
+def keeping_comments(span: Span, text: str) -> Iterator[tuple[Span, str]]:
+    """The edits that put this text in the span's place. The comments that it would wipe out go on lines above."""
+    if lost := [each for each in comments_in(span.text) if each not in text]:
+        start = span.source.line_span(span.line).start
+        yield Span(span.source, start, start), "".join(f"{span.margin}{each}\n" for each in lost)
+    yield span, text

@@ -182,7 +182,7 @@ class Symbol:
         found: dict[Symbol, None] = {}
         pending = [self]
         while pending:
-            fresh = sorted(pending.pop().uses - found.keys(), key=lambda each: each.span.start)
+            fresh = sorted((each for each in pending.pop().uses if each not in found), key=lambda each: each.span.start)
             found |= dict.fromkeys(fresh)
             pending += fresh
         return list(found)

@@ -1,6 +1,7 @@
 """The text of a saved model: the author's own, with what jobs found written in and the jobs left out."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,7 @@ from rulelang.blocks import KINDS
 from rulelang.check.checker import Checker
 from rulelang.errors import error_at
 from rulelang.formats.paths import moved_paths
-from rulelang.formats.splices import comments, is_foreign, parts, spliced
+from rulelang.formats.splices import is_foreign, keeping_comments, parts, spliced
 from rulelang.ir.declarations import Module, Symbol
 from rulelang.ir.definitions import Const
 from rulelang.ir.edits import Arrays, Rewriting, is_key
@@ -17,8 +18,9 @@ from rulelang.ir.places import placing
 from rulelang.runtime.interpreter.adjusted import affected
 from rulelang.runtime.interpreter.stored import reading_key
 from rulelang.saving.results import Results, value_syntax
-from rulelang.support.source import Diagnostic, Span
+from rulelang.support.source import Diagnostic, Source, Span
 from rulelang.syntax import tree
+from rulelang.syntax.parser import comments_in
 from rulelang.syntax.printer import print_declaration, print_expression, print_model
 from rulelang.syntax.words import write_name
 
@@ -38,8 +40,10 @@ class Draft:
         self._main = checker.modules[0]
         self._symbols = [symbol for module in checker.modules for symbol in module.symbols.values()]
         self._references = dict(checker.references)
+        self._set = {symbol: checker.overrides[name] for name, symbol in checker.overridden.items()}
         self._edits: dict[Span, str] = {}
         self._rewritten: dict[Symbol, set[Symbol]] = {}  # and what each still uses
+        self._settings: dict[Span, Source] = {}  # the host's words for values, in which names may still change
         self._imported: dict[Symbol, tree.Declaration] = {}  # changed blocks that have no text of ours to edit
         self._results: dict[tuple[Symbol, str], str] = {}  # declarations that take the place of each job
         self._altered = alterations(self._main, only)
@@ -48,6 +52,7 @@ class Draft:
             self._edits = {each.span: "" for each in unwanted}
             self._symbols = [each for each in self._symbols if each in only]
         self._names = self._main.reachable()
+        self._from_data = self._needing(filter(_is_data, self._symbols))
         self.warnings: list[Diagnostic] = []
         # What a job found has the last word, and tuning comes after learning.
         for symbol in sorted(self._symbols, key=lambda each: (each.needs_job, each in self._altered.values())):
@@ -60,6 +65,7 @@ class Draft:
         self._rename()
         self._carry_arrays()
         self._move_paths()
+        self._edits |= {span: spliced(text, self._edits).strip() for span, text in self._settings.items()}
 
     def text(self) -> str:
         return self._text(self._main, set()).rstrip() + "\n"
@@ -105,7 +111,8 @@ class Draft:
 
     def _tunings(self, symbol: Symbol) -> set[Symbol]:
         """The tunings that change this symbol's answers."""
-        return {self._altered[each] for each in affected([symbol], self._altered) if each in self._altered}
+        changed = affected([symbol], self._altered) if self._altered else ()
+        return {self._altered[each] for each in changed if each in self._altered}
 
     def _rewrite(self, symbol: Symbol) -> None:
         definition, declaration, evaluator = symbol.definition, symbol.declaration, self._checker.evaluator
@@ -117,24 +124,30 @@ class Draft:
             self.warnings += definition.warnings(symbol, evaluator)
             for span, new in definition.edits(symbol, evaluator, self._arrays).items():
                 if isinstance(new, str):
-                    self._edits[span] = new
+                    self._replace(span, new)
                 elif whole := next(
                     (each for each in (symbol, *definition.alters) if each.declaration.span == span), None
                 ):
                     assert isinstance(new, tree.Declaration)
                     self._redeclare(whole, new)
                 else:
-                    self._edits[span] = (
-                        print_expression(new) if isinstance(new, tree.Expression) else print_declaration(new)
+                    self._replace(
+                        span, print_expression(new) if isinstance(new, tree.Expression) else print_declaration(new)
                     )
         elif isinstance(definition, Const) and (
-            symbol in self._checker.overridden.values()
-            or (not symbol.needs_job and any(map(_is_data, symbol.all_uses())))
+            symbol in self._set or (not symbol.needs_job and symbol in self._from_data)
         ):
             for tuning in self._tunings(symbol):
                 evaluator = self._checker.evaluator.value(tuning).evaluator
             if written := value_syntax(evaluator.value(symbol), self._arrays):
                 self._redeclare(symbol, replace(declaration, value=written))
+            elif declaration.value and (setting := self._set.get(symbol)):  # A term or a function has no literal.
+                self._replace(declaration.value.span, setting.span.text)
+                self._settings[declaration.value.span] = setting.span.source
+
+    def _replace(self, span: Span, text: str) -> None:
+        for place, new in keeping_comments(span, text):  # Several edits on one line may each put comments above it.
+            self._edits[place] = new if place == span else self._edits.get(place, "") + new
 
     def _redeclare(self, symbol: Symbol, new: tree.Declaration) -> None:
         old = symbol.declaration
@@ -143,16 +156,28 @@ class Draft:
             return
         if old.body and new.body:
             first, *others = new.body.statements
-            first = replace(first, layout=replace(first.layout, above=comments(old.body) + first.layout.above))
+            above = (*comments_in(old.span.text), *first.layout.above)
+            first = replace(first, layout=replace(first.layout, above=above))
             new = replace(new, body=replace(new.body, statements=(first, *others)))
         # The keyword and the name stay the author's, so that the name can still be changed by itself.
         head = f"{print_expression(new.keyword)} {print_expression(new.name)}"
-        self._edits[Span(old.span.source, old.name.span.end, old.span.end)] = print_declaration(new).removeprefix(head)
+        self._replace(Span(old.span.source, old.name.span.end, old.span.end), print_declaration(new).removeprefix(head))
         self._rewritten[symbol] = set()
 
     def _needs(self, symbol: Symbol) -> set[Symbol]:
         """The symbol itself, and all that its saved form uses."""
-        return reached([symbol], lambda each: self._rewritten.get(each, each.uses))
+        return reached([symbol], self._saved_uses)
+
+    def _needing(self, symbols: Iterable[Symbol]) -> set[Symbol]:
+        """These, and all whose saved forms use them."""
+        users = defaultdict(list)
+        for user in self._symbols:
+            for used in self._saved_uses(user):
+                users[used].append(user)
+        return reached(symbols, users.__getitem__)
+
+    def _saved_uses(self, symbol: Symbol) -> set[Symbol]:
+        return self._rewritten.get(symbol, symbol.uses)
 
     def _write_results(self) -> None:
         """Writes in the jobs' results that blocks read, directly or through constants and functions."""
@@ -168,7 +193,7 @@ class Draft:
             if (symbol := pending.pop()) in seen:
                 continue
             seen.add(symbol)
-            uses = self._rewritten.get(symbol, symbol.uses)
+            uses = self._saved_uses(symbol)
             as_written[symbol] = uses - finished
             with placing(symbol.span):
                 readings = results.read_by(symbol) if uses & finished else None
@@ -208,14 +233,9 @@ class Draft:
         finished = {each for each in jobs - self._rewritten.keys() if _is_one_off(each)}
         # A simulation is a description too, and stays unless it needs data.
         finished |= {each for each in jobs if _is_repeatable(each) and any(map(_is_data, self._needs(each)))}
-        consumed = {used for each in jobs for used in each.all_uses()}
-        kept: set[Symbol] = set()
-        for symbol in self._symbols:
-            needs = self._needs(symbol)
-            is_spent = _is_data(symbol) and any(each in consumed or self.is_outside(each) for each in needs)
-            if not (is_spent or needs & finished):
-                kept |= needs
-        self.kept = kept
+        consumed = reached((used for each in jobs for used in each.uses), lambda each: each.uses)
+        spent = filter(_is_data, self._needing([*consumed, *filter(self.is_outside, self._symbols)]))
+        self.kept = kept = reached(set(self._symbols).difference(spent, self._needing(finished)), self._saved_uses)
         self._edits |= {each.declaration.span: "" for each in self._symbols if each not in kept}
         for (job, _), declaration in sorted(self._results.items(), key=lambda each: each[0][1]):
             self._edits[job.declaration.span] = f"{self._edits[job.declaration.span]}\n{declaration}".lstrip()
@@ -252,11 +272,19 @@ class Draft:
         names = self._names
         moved = {symbol for module in self._inlined for symbol in module.symbols.values()}
         for span, symbol in [*self._references.items(), *((each.span, each) for each in moved)]:
-            if symbol in moved:
-                self._edits.setdefault(span, write_name(names[symbol]))
+            if symbol in moved and span not in self._edits:
+                self._edits[span] = write_name(names[symbol])
+                self._verify_unhidden(span, names[symbol])
         for symbol in self.kept:
             if self._checker.library.builtin(names[symbol]) is not None:
                 self._verify_hides_nothing(symbol, names[symbol])
+
+    def _verify_unhidden(self, span: Span, name: str) -> None:
+        """`m.k` may become plain `k`, where a function or a block has a `k` of its own."""
+        scope = self._checker.scopes.get(span)
+        if scope and scope.owner and scope.owner in self.kept and self._saved_uses(scope.owner) and name in scope.names:
+            message = f"Saved in one file, this would be plain `{name}`, but `{scope.owner.name}` has its own `{name}`."
+            raise error_at(span, message, "Rename one of the two.")
 
     def _verify_hides_nothing(self, symbol: Symbol, name: str) -> None:
         texts = [each.source.text for each in self._inlined if each.names.get(name) is not symbol]

@@ -52,6 +52,12 @@ class Span(NamedTuple):
     def column(self) -> int:
         return self.start - self.source.line_starts[self.line - 1] + 1
 
+    @property
+    def margin(self) -> str:
+        """The space at the start of its first line."""
+        line = self.source.line_span(self.line).text
+        return line.removesuffix(line.lstrip())
+
     def to(self, last: Span) -> Span:
         return Span(self.source, self.start, last.end)
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from rulelang.errors import ModelError, error_at
 from rulelang.support.source import Source, Span
 from rulelang.syntax import tree
-from rulelang.syntax.parser import Known, parse, tokens_of
+from rulelang.syntax.parser import Known, comments_in, parse
 from rulelang.syntax.printer import INDENT, print_model
 
 _ROW_BREAK = re.compile(r"\],\s*\n\s*\[")
@@ -26,7 +26,8 @@ def tidy_text(source: Source) -> str:
         return tidy.text
     before = list(_flattened(body))
     again, errors = parse(tidy, known)
-    if errors or list(_flattened(again)) != before or sorted(_comments(tidy)) != sorted(_comments(source)):
+    has_same_comments = sorted(comments_in(tidy.text)) == sorted(comments_in(source.text))
+    if errors or list(_flattened(again)) != before or not has_same_comments:
         message = "Formatting would change what this file says, so it is left as it is."
         raise error_at(source.name, message, "This is a fault in rulelang, not in your model.")
     return tidy.text
@@ -46,11 +47,6 @@ def _flattened(body: tree.Body) -> Iterator[tree.Statement | str]:
             yield statement
 
 
-def _comments(source: Source) -> list[str]:
-    tokens = tokens_of(source) if "#" in source.text else ()
-    return [token.text.rstrip() for token in tokens if token.type == "COMMENT"]
-
-
 def _prepared(body: tree.Body, depth: int) -> tree.Body:
     """The body, with finished text in the place of each statement that the printer would lay out badly."""
     return replace(body, statements=tuple(_spared(each, depth) for each in body.statements))
@@ -64,11 +60,10 @@ def _spared(statement: tree.Statement, depth: int) -> tree.Statement:
         case tree.Branch(outcome=tree.Declaration(body=tree.Body() as body) as split):
             return replace(statement, outcome=replace(split, body=_prepared(body, depth + 1)))
     span, above = statement.span, statement.layout.above
-    inner = _comments(Source("", span.text)) if "\n" in span.text else []
+    inner = comments_in(span.text)
     if not (inner or _ROW_BREAK.search(span.text)):
         return statement
-    opening = span.source.line_span(span.line).text
-    margin = opening.removesuffix(opening.lstrip())
+    margin = span.margin
     first, *others = span.text.split("\n")
     moved = (
         INDENT * depth + (line.removeprefix(margin) if line.startswith(margin) else line.lstrip()) for line in others

@@ -154,3 +154,31 @@ def test_paths_lead_to_the_same_files_after_the_current_folder_changes(tmp_path,
     monkeypatch.chdir("other")
     model.save("saved.model")
     assert rulelang.load("saved.model")["k"] == 2
+
+
+def test_a_constant_that_is_set_to_a_term_or_a_function_is_saved_so(tmp_path):
+    (tmp_path / "lib.model").write_text("def one(x) = x\ndef two(x) = 2 * x\nconst f = one")
+    (tmp_path / "main.model").write_text('use "lib.model" as m\ndef two(x) = 0\nconst shape = triangle(0, 1, 2)')
+    settings = ["--set", "shape=triangle(0, 2, 4)", "--set", "m.f=two"]
+    CliRunner().invoke(app, ["run", str(tmp_path / "main.model"), *settings, "--save", str(tmp_path / "saved.model")])
+    assert list(rulelang.load(tmp_path / "saved.model").evaluate("[membership(shape, 1), `m.f`(3)]")) == [0.5, 6]
+
+
+def test_a_local_name_does_not_take_the_place_of_one_from_a_file_that_is_written_in(tmp_path):
+    (tmp_path / "common.model").write_text("const k = 2")
+    (tmp_path / "lib.model").write_text('use "common.model" as c\ndef f(k) = c.k * k')
+    with pytest.raises(rulelang.ModelError, match="`f` has its own `k`"):
+        saved(tmp_path, 'use "common.model"\nuse "lib.model"', set={"k": 3})
+    assert saved(tmp_path, 'use "common.model" as c\nuse "lib.model"', set={"c.k": 3})[1].evaluate("f(5)") == 15
+
+
+def test_comments_among_numbers_that_are_replaced_are_kept(tmp_path):
+    text = PIPE.replace("triangle(0, 4, 8)", "triangle(0,  # from the data sheet\n 4, 8)")
+    text = text.replace("pipe.loss.terms", "pipe.terms") + "const v = [1,  # in bar\n 2]"
+    assert list(saved(tmp_path, text, set={"v": [3, 4]})[1]["v"]) == [3, 4]
+    assert re.findall("#.*", (tmp_path / "saved.model").read_text()) == ["# from the data sheet", "# in bar"]
+
+
+def test_a_long_chain_of_constants_from_data_is_saved(tmp_path):
+    chain = "".join(f"const c{n + 1} = c{n} + 1\n" for n in range(600))
+    assert saved(tmp_path, "data d { rows { | a |\n| 5 | } }\nconst c0 = d.a[0]\n" + chain)[1]["c600"] == 605

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from rulelang.blocks.tune.fixed import expressions, statements
+from rulelang.formats.splices import keeping_comments
 from rulelang.support.source import Span
 from rulelang.syntax import tree
-from rulelang.syntax.colours import roles
 from rulelang.syntax.printer import print_expression
 from rulelang.syntax.words import write_name
 
@@ -34,14 +34,4 @@ def _narrowed(span: Span, written: object, was: object, now: object) -> Splices:
             if more := "".join(f", {write_name(x.text)}: {print_expression(changed[x])}" for x in changed):
                 yield Span(span.source, end := given[-1].value.span.end, end), more
         case _:
-            yield from _rescued_comments(span)
-            yield span, print_expression(now) if isinstance(now, tree.Expression) else str(now)
-
-
-def _rescued_comments(span: Span) -> Splices:
-    """Comments inside a formula or a partition that is replaced go above it."""
-    start = span.source.line_starts[span.line - 1]
-    before = span.source.text[start : span.start]
-    indent = before[: len(before) - len(before.lstrip())]
-    if comments := "".join(f"{indent}{text}\n" for _, role, text in roles(span.text) if role == "comment"):
-        yield Span(span.source, start, start), comments
+            yield from keeping_comments(span, print_expression(now) if isinstance(now, tree.Expression) else str(now))
