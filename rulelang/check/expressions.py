@@ -158,6 +158,8 @@ def _can_compare(operator: str, left: ir.Expression, right: ir.Expression, scope
         if right.type.name not in ("range", "vector", ANY.name):
             scope.error(right.span, f"`in` needs a range or a set, but this is {right.type}.")
             return False
+        if isinstance(right, ir.Range) and not any(isinstance(each, ir.Global) for each in right.walk()):
+            _verify_rising(right, scope)  # One that constants give may be empty on purpose.
         for item in right.operands if isinstance(right, ir.Vector) else ():
             verify_label(item, left.type.labels, scope)
     elif not names <= set(_COMPARABLE) or ("label" in names and names & {"number", "truth"}):
@@ -171,6 +173,12 @@ def _can_compare(operator: str, left: ir.Expression, right: ir.Expression, scope
     verify_label(left, right.type.labels, scope)
     verify_label(right, left.type.labels, scope)
     return True
+
+
+def _verify_rising(ends: ir.Range, scope: Scope) -> None:
+    if (known := scope.probe(ends, accepts.ANYTHING)) and known.low > known.high:
+        hint = f"Write `{accepts.described(known.high)}..{accepts.described(known.low)}`."
+        scope.error(ends.span, "Nothing is in this range, which runs from high to low.", hint)
 
 
 def verify_label(expression: ir.Expression, labels: tuple[str, ...] | None, scope: Scope) -> None:

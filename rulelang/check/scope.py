@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 from rulelang.ir import accepts
 from rulelang.ir import expressions as ir
@@ -60,7 +61,8 @@ class Scope:
     owns_state: bool = False  # A call here may have a state.
 
     def with_names(self, names: Mapping[str, Type]) -> Scope:
-        return replace(self, names={**self.names, **names})
+        """The outer names are not copied, since a system works out the type of each only when it is asked."""
+        return replace(self, names=ChainMap(dict(names), cast(dict[str, Type], self.names)))
 
     def error(self, span: Span, message: str, hint: str = "") -> None:
         self.report(Diagnostic(span, message, hint))

@@ -269,7 +269,7 @@ def callable_type(name: str, inputs: Sequence[Port], outputs: Sequence[Port], me
             name,
             port.sort,
             REQUIRED if port.default is None else port.default,
-            None if port.optional or are_truths(port.labels) else port.labels,
+            None if port.optional or port.unseen is not None or are_truths(port.labels) else port.labels,
         )
         for name, port in taken.items()
     )

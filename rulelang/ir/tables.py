@@ -58,11 +58,8 @@ class TableValue(Object):
         yield self.to_grid()
 
     def __str__(self) -> str:
-        shown = [each.take(slice(MOST_ROWS_SHOWN)) for each in self._columns.values()]
-        columns = [
-            [each.name, *(cell if each.labels else display(cell, 6) for cell in each.decoded())] for each in shown
-        ]
-        rows = (tree.Row(tuple(tree.Text(str(cell)) for cell in cells)) for cells in zip(*columns, strict=True))
+        columns = [[each.name, *_cells(each.take(slice(MOST_ROWS_SHOWN)))] for each in self._columns.values()]
+        rows = (tree.Row(tuple(map(tree.Text, cells))) for cells in zip(*columns, strict=True))
         more = f"... and {len(self) - MOST_ROWS_SHOWN:,} more rows" if len(self) > MOST_ROWS_SHOWN else ""
         return (print_model(tree.Body(tuple(rows))) + more).rstrip()
 

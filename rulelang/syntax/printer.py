@@ -56,10 +56,11 @@ def _expression(expression: tree.Expression) -> tuple[str, int]:
         case tree.Chain():
             return " ".join(_links(expression)), _BINDING.get(expression.operators[0], _COMPARISON)
         case tree.Is(subject, hedges, term) | tree.IsValue(subject, hedges, term):
-            return " ".join([show(subject), "is", *(hedge.text for hedge in hedges), show(term, _SUM)]), _COMPARISON
+            words = (each.text if each.text == "not" else show(each) for each in hedges)
+            return " ".join([show(subject), "is", *words, show(term, _SUM)]), _COMPARISON
         case tree.Range(low, high):
-            start = show(low, _SUM)
-            return f"{start}{' ' * start.endswith('.')}..{show(high, _SUM)}", _RANGE
+            start, end = show(low, _SUM), show(high, _SUM)
+            return f"{start}{' ' * start.endswith('.')}..{' ' * end.startswith('.')}{end}", _RANGE
         case tree.Conditional(condition, chosen, otherwise):
             return f"if {show(condition)} then {show(chosen)} else {show(otherwise)}", _CONDITIONAL
         case tree.Vector(items):

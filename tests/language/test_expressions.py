@@ -48,3 +48,35 @@ def test_a_random_expression(seed):
         assert model.main(x, y) == wanted
     written = parse_expression(source_of(ours, "ours"))
     assert parse_expression(source_of(print_expression(written), "printed")) == written
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("1 > 0 == 2 > 0", "two ways"),
+        ("1 < 2 == true", "two ways"),
+        ("1 != 2 != 1", "two ways"),
+        ("-3 in -1..-5", r"Write `-5\.\.-1`"),
+        ("= 3", "Expected a value, but"),
+    ],
+)
+def test_a_comparison_that_would_surprise_is_refused(text, words):
+    model = rulelang.loads("const top = -1")
+    assert model.evaluate("(1 > 0) == (2 > 0) and 1 == 1 == 1 and 0 <= 0 < 1 and not 0 in 0..top")
+    with pytest.raises(rulelang.ModelError, match=words):
+        model.evaluate(text)
+
+
+def test_a_system_may_have_many_comprehensions():
+    signals = "; ".join(f"y{n} = sum([v * x for v in [{n}, 1]])" for n in range(200))
+    assert rulelang.loads(f"system s {{ input x; {signals}; output y = y9 }}", engine="numpy").main(2) == 20
+
+
+def test_a_call_may_spell_out_a_label_that_another_stands_in_for():
+    block = "rules r { input c in {a, b} { unseen: b }; output y; if c is a then y is 1; if c is b then y is 2 }"
+    assert rulelang.loads(block, engine="numpy").evaluate('r("z")') == 2
+
+
+def test_a_shown_table_has_dates_and_gaps_as_a_file_would():
+    model = rulelang.loads("data d { rows {\n| day | x |\n| 2024-01-31 10:00 | ? |\n| 2024-02-01 | 1 |\n} }")
+    assert str(model["d"]).splitlines()[1] == "| 2024-01-31 10:00:00 | ? |"

@@ -12,7 +12,15 @@ def test_wide_characters_line_up_on_screen():
 
 
 @pytest.mark.parametrize(
-    "text", ["show 1e999\n", "show 0 .a\n", "if a then b or c, d\n", "if a then if b then c else d\n"]
+    "text",
+    [
+        "show 1e999\n",
+        "show 0 .a\n",
+        "show 0.. .5\n",
+        "if a then b or c, d\n",
+        "if a then if b then c else d\n",
+        "if a is not `very much` b then c\n",
+    ],
 )
 def test_what_has_no_tidier_form_is_kept(text):
     assert tidy_text(source_of(text, "odd")) == text
