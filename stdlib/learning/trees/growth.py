@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rulelang.stdlib.learning.limits import verify_size
 from rulelang.stdlib.learning.trees.division import Division
 from rulelang.stdlib.learning.trees.rows import Draft, Floats, NodeRows
-from rulelang.stdlib.learning.trees.splits import ROUNDING, Candidates, Splitter, first_best
+from rulelang.stdlib.learning.trees.splits import ROUNDING, Candidates, Splitter
 from rulelang.stdlib.limits import MOST_DEPTH_TIMES_ROWS, MOST_ROWS_IN_LEVEL, MOST_TREE_NODES, USUAL_DEPTH
 from rulelang.stdlib.progress import stage
 
@@ -95,19 +95,25 @@ def grow(
             (depth, first, means, division), span = waiting.pop()
             shown.note, rows = f"level {depth + 1:,}, with {size // roots:,} nodes so far", division.piece(span)
             add(depth, first + span.start, means[span.start : span.stop], rows._replace(nodes=rows.nodes - span.start))
-    return Draft.joined([groups[first] for first in sorted(groups)])
+    draft = Draft.joined([groups[first] for first in sorted(groups)])
+    splitter.place_cuts(draft)
+    return draft
 
 
 def _split(group: Draft, rows: NodeRows, splitter: Splitter, merit: Merit) -> None:
-    """Gives each node that has rows its best split, if it has one. Their children are numbered from 0."""
-    ranks = np.zeros((2, len(group)), np.intp)
+    """Gives each node that has rows its best split, if it has one. Their children are numbered from 0.
+
+    A cut is at the last value below it for now, which parts these rows just as its final place will.
+    """
+    examples = splitter.examples
     for nodes, found in splitter.candidates(group, rows):
         merits = merit(found, splitter)
-        columns = first_best(merits, axis=0)
+        columns = (merits >= merits.max(axis=0) - ROUNDING).argmax(axis=0)
         best = columns, np.arange(len(nodes))
-        group.column[nodes], ranks[:, nodes] = columns, (found.below[best], found.above[best])
+        sides = examples.values[columns, np.array([found.below[best], found.above[best]], np.intp)]
+        group.cut[nodes], group.above[nodes] = np.where(examples.is_nominal[columns], np.nan, sides)
+        group.column[nodes] = columns
         group.branches[nodes] = np.where(merits[best] > -np.inf, splitter.branch_counts[columns], 0)
-    splitter.place_cuts(group, ranks)
     group.first = group.branches.cumsum() - group.branches
 
 

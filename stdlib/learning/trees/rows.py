@@ -77,6 +77,7 @@ class Draft:
     error: Floats  # squared, about the mean
     column: Indexes
     cut: Floats  # a greater value takes the second branch; NaN if each label has a branch
+    above: Floats  # the least value that took the second branch
     first: Indexes  # of its children, which lie side by side
     branches: Indexes  # 0 for a leaf
 
@@ -91,7 +92,10 @@ class Draft:
 
     def over_children(self, splits: Indexes, values: NDArray[Any], combine: np.ufunc = np.add) -> NDArray[Any]:
         """For each split, the sum of its children's values, which are listed as `children` lists them."""
-        return np.asarray(combine.reduceat(values, self.branches[splits].cumsum() - self.branches[splits]))
+        branches = self.branches[splits]
+        if (branches == 2).all():  # `reduceat` is slow on lines of values.
+            return np.asarray(combine(values[::2], values[1::2]))
+        return np.asarray(combine.reduceat(values, branches.cumsum() - branches))
 
     def levels(self, roots: int = 1) -> list[Indexes]:
         """The nodes at each depth."""
@@ -145,7 +149,8 @@ class TreeExamples:
             means += shifts / np.where(counts > 0, counts, 1)
             counts, errors = counts[:, None], self.squared_errors(rows, means)
         column, first, branches = np.zeros((3, size), np.intp)
-        return Draft(counts, means, errors, column, np.full(size, np.nan), first, branches)
+        cut, above = np.full((2, size), np.nan)
+        return Draft(counts, means, errors, column, cut, above, first, branches)
 
 
 def sums(groups: Indexes, amounts: Floats, count: int) -> Floats:

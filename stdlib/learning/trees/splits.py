@@ -1,17 +1,19 @@
 """The best way to split some nodes on each column.
 
-Most nodes are small, so many are tried at once. Arrays are indexed by column, then node, then row.
+Most nodes are small, so many are tried at once. Arrays have a line for each column, and along it an entry for
+each node, or else for each row, with the rows of a node in one run.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulelang.stdlib.learning.trees.information import TINY, bits
-from rulelang.stdlib.learning.trees.rows import Draft, Floats, Indexes, NodeRows, TreeExamples, order_by
+from rulelang.stdlib.learning.trees.rows import Draft, Floats, Indexes, NodeRows, TreeExamples, order_by, runs
 
 ROUNDING = 1e-9  # gains or weights that differ by less are equal
 CELLS_AT_ONCE = 16_000  # keeps the work within the processor's cache
@@ -25,8 +27,57 @@ class Candidates(NamedTuple):
     gain: Floats
     information: Floats  # of the split itself, with the missing values as one more branch
     cost: Floats  # the bits for each row that name the threshold among those tried
-    below: Floats  # the ranks of the values on either side of the best cut
+    below: Floats  # the places in the table of the rows on either side of the best cut
     above: Floats
+
+
+class _Runs:
+    """Cuts each line of an array into runs of the same `lengths`, none of which is empty."""
+
+    def __init__(self, lengths: Indexes) -> None:
+        self.lengths, self.lasts = lengths, lengths.cumsum() - 1
+        self.starts = self.lasts - lengths + 1
+
+    def spread(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Each run's value, for all its entries."""
+        return values.repeat(self.lengths, axis=-1)
+
+    def totals(self, values: NDArray[Any]) -> NDArray[Any]:
+        return np.add.reduceat(values, self.starts, axis=-1)
+
+    def sides(self, weights: Floats) -> tuple[Floats, Floats]:
+        """The weight within its run up to each entry, and after it."""
+        sums = weights.cumsum(axis=-1)
+        ends = np.zeros((len(sums), len(self.lengths) + 1))
+        ends[:, 1:] = sums[:, self.lasts]
+        return sums - self.spread(ends[:, :-1]), self.spread(ends[:, 1:]) - sums
+
+    def first_best(self, scores: Floats, rounding: Floats) -> Indexes:
+        """In each run of each line, as a place in the whole array."""
+        least = np.maximum.reduceat(scores, self.starts, axis=-1) - rounding
+        best = np.flatnonzero(scores >= self.spread(least))
+        starts = self.starts + np.arange(0, scores.size, scores.shape[1])[:, None]
+        return np.asarray(best[best.searchsorted(starts)])
+
+    def sorted(self, ranks: NDArray[Any], highest: int) -> tuple[NDArray[Any], Indexes]:
+        """Each run in order, and each rank's place in its line. One sort of the runs, ranks and places is quickest."""
+        firsts, numbers = self._firsts_and_numbers
+        place_bits, rank_bits = int(self.lengths.max() - 1).bit_length(), highest.bit_length()
+        is_narrow = len(self.lengths) << rank_bits + place_bits <= 2**32
+        keys: NDArray[Any] = ranks.astype(np.uint32 if is_narrow else np.int64, order="C")
+        keys <<= place_bits
+        keys |= (numbers << rank_bits + place_bits | np.arange(len(firsts)) - firsts).astype(keys.dtype)
+        keys.sort()
+        places = keys.astype(np.intp)
+        places &= 2**place_bits - 1
+        places += firsts
+        keys >>= place_bits
+        keys &= 2**rank_bits - 1
+        return keys, places
+
+    @cached_property
+    def _firsts_and_numbers(self) -> tuple[Indexes, Indexes]:
+        return self.spread(self.starts), self.spread(np.arange(len(self.lengths)))
 
 
 @dataclass(frozen=True)
@@ -39,7 +90,7 @@ class _Impurity:
     falls: Callable[[Indexes, Floats, Floats, Floats], Floats]
 
 
-def _entropy(classes: NDArray[Any], level: Draft, nodes: Indexes) -> _Impurity:
+def _entropy(classes: NDArray[Any], level: Draft, nodes: Indexes, by_node: _Runs) -> _Impurity:
     def amounts(weights: Floats) -> Iterator[Floats]:
         return (weights * (classes == each) for each in np.flatnonzero(level.counts[nodes].any(axis=0)))
 
@@ -51,40 +102,46 @@ def _entropy(classes: NDArray[Any], level: Draft, nodes: Indexes) -> _Impurity:
 
         A row that crosses the cut changes only the bits of its own class, so the work does not grow with the classes.
         """
-        rising, by_class = _sorted(classes.take(order), level.counts.shape[1])
+        rising, by_class = by_node.sorted(classes.take(order), level.counts.shape[1] - 1)
         # Every column has the same rows, so its classes end at the same places.
         is_last = _is_last(rising[0])
-        is_last[:, -1] = True
-        lengths = np.diff(ends := np.flatnonzero(is_last), prepend=-1)
-        by_class += np.arange(0, order.size, order[0].size)[:, None, None]
-        sums = weights.take(by_class[: len(weights)]).cumsum(axis=-1)
-        totals = sums.reshape(len(sums), -1)[:, ends]
-        earlier = np.where((ends - lengths + 1) % sums.shape[-1], totals[:, np.arange(-1, len(ends) - 1)], 0.0)
-        start, end = (each.repeat(lengths, axis=1).reshape(sums.shape) for each in (earlier, totals))
-        within = of_cut(sums - start, end - sums).ravel()  # It is 0 where a class ends.
-        within[1:] -= within[:-1].copy()
-        changes = np.empty(order.size)
-        changes[by_class.ravel()] = np.tile(within, order.size // within.size)
-        changes = changes.reshape(order.shape).cumsum(axis=-1)
+        is_last[by_node.lasts] = True
+        lengths = np.flatnonzero(is_last) + 1
+        lengths[1:] -= lengths[:-1].copy()
+        by_class += np.arange(0, order.size, order.shape[1])[:, None]
+        within = of_cut(*_Runs(lengths).sides(weights.take(by_class[: len(weights)])))  # It is 0 where a class ends.
+        within[:, 1:] -= within[:, :-1].copy()
+        changes = np.empty(order.shape)
+        changes.ravel()[by_class] = within
+        changes.cumsum(axis=-1, out=changes)
         return np.asarray(np.subtract(of_cut(left, right), changes, out=changes))
 
     return _Impurity(amounts, bits, falls)
 
 
-def _variance(targets: NDArray[Any], level: Draft, nodes: Indexes) -> _Impurity:
+def _variance(targets: NDArray[Any], level: Draft, nodes: Indexes, by_node: _Runs) -> _Impurity:
     """In units of each node's own variance, less the sum of squares, which no split changes."""
-    scores = (targets - level.mean[nodes, None]) / np.sqrt(level.error[nodes, None] / level.counts[nodes])
+    deviations = np.sqrt(level.error[nodes]) / np.sqrt(level.counts[nodes, 0])
+    scores = (targets - by_node.spread(level.mean[nodes])) / by_node.spread(deviations)
+    # NumPy's running sums are ten times quicker in integers. No sum of a node's scores is beyond its weight.
+    units = by_node.spread(level.counts[nodes, 0] / 2**60)
 
     def term(amount: Floats, weight: Floats) -> Floats:
         return amount**2 * (-1 / np.maximum(weight, TINY))
 
     def falls(order: Indexes, weights: Floats, left: Floats, right: Floats) -> Floats:
-        """The square of what the left side has beyond its share of the sum, divided by the weight of each side."""
+        """The square of what the left side has beyond its share of the sum, divided by the weight of each side.
+
+        Scores are measured from the mean of the rows that have a value, so a line's sum is back at 0 after each node.
+        """
         sums: Floats = scores.take(order)
-        np.multiply(sums, weights, out=sums).cumsum(axis=-1, out=sums)
-        sums -= left * (sums[: len(left), :, -1:] / np.maximum(left[..., -1:], TINY))
+        sums -= by_node.spread(
+            by_node.totals(sums[: len(weights)] * weights) / np.maximum(left[:, by_node.lasts], TINY)
+        )
+        whole = np.multiply(sums, weights / units, out=sums).astype(np.int64)
+        sums[:] = whole.cumsum(axis=-1, out=whole)
         sums *= sums
-        sums *= 1 / np.maximum(left, ROUNDING) + 1 / np.maximum(right, ROUNDING)
+        sums *= (units / np.maximum(left, ROUNDING) + units / np.maximum(right, ROUNDING)) * units
         return sums
 
     return _Impurity(lambda weights: iter([scores * weights]), term, falls)
@@ -106,9 +163,9 @@ class Splitter:
         self.first_slots = self.missing_slots - self.label_counts
         codes = examples.values[self.nominal] + self.first_slots[:, None]
         self.slots = np.where(np.isnan(codes), self.missing_slots[:, None], codes).astype(np.intp)
-        # Ranks sort sooner than numbers do. A missing value has the last, and so has one more row that fills out lines.
+        # Ranks sort sooner than numbers do. A missing value has the last.
         self.rising: dict[int, Floats] = {}
-        self.ranks = np.full((len(examples.target) + 1, len(self.ordered)), -1, np.int32)
+        self.ranks = np.full((len(examples.target), len(self.ordered)), -1, np.int32)
         for place, column in enumerate(self.ordered.tolist()):
             known = np.flatnonzero(~np.isnan(examples.values[column]))
             values = examples.values[column, known] + 0.0  # No threshold is to be -0.
@@ -121,82 +178,72 @@ class Splitter:
         self.target = examples.target.astype(narrowest)
 
     def candidates(self, level: Draft, rows: NodeRows) -> Iterator[tuple[Indexes, Candidates]]:
-        """Groups of nodes of like size, each with its candidates."""
+        """Groups of nodes, each with its candidates."""
         lengths, order = np.bincount(rows.nodes), order_by(rows.nodes)
-        starts, waiting = lengths.cumsum() - lengths, (-lengths).argsort(kind="stable")[: np.count_nonzero(lengths)]
-        while len(waiting):
-            longest = int(lengths[waiting[0]])
-            at_once = max(1, CELLS_AT_ONCE // max(4 * longest, self.slot_count))
-            nodes, waiting = waiting[:at_once], waiting[at_once:]
-            # A short line is filled out with its last row, which then has no weight.
-            lines = rows.take(order[starts[nodes, None] + np.minimum(np.arange(longest), lengths[nodes, None] - 1)])
-            lines.weights[np.arange(longest) >= lengths[nodes, None]] = 0.0
+        starts, waiting = lengths.cumsum() - lengths, np.flatnonzero(lengths)
+        # Sums run on from node to node, so the light ones go first, where no heavy one's rounding can swamp them.
+        waiting = waiting[level.counts[waiting].sum(axis=1).argsort(kind="stable")]
+        groups = np.maximum(4 * lengths[waiting], self.slot_count).cumsum() // CELLS_AT_ONCE
+        for nodes in np.split(waiting, np.flatnonzero(_is_last(groups))[:-1] + 1):
+            by_node, some = _Runs(lengths[nodes]), rows.take(order[runs(starts[nodes], lengths[nodes])])
             impurity = _entropy if self.examples.class_count else _variance
-            yield nodes, self._best(lines, impurity(self.target[lines.places], level, nodes))
+            yield nodes, self._best(some, by_node, impurity(self.target[some.places], level, nodes, by_node))
 
-    def _best(self, rows: NodeRows, impurity: _Impurity) -> Candidates:
-        found = np.zeros((len(Candidates._fields), len(self.branch_counts), len(rows.places)))
-        count = max(1, (CELLS_SHARING if self.is_even else CELLS_AT_ONCE) // rows.places.size)
-        ranks = self.ranks.take(np.where(rows.weights > 0, rows.places, -1), axis=0).transpose(2, 0, 1)
+    def _best(self, rows: NodeRows, by_node: _Runs, impurity: _Impurity) -> Candidates:
+        found = np.zeros((len(Candidates._fields), len(self.branch_counts), len(by_node.lengths)))
+        count = max(1, (CELLS_SHARING if self.is_even else CELLS_AT_ONCE) // len(rows.places))
+        ranks = self.ranks.take(rows.places, axis=0).T
         for start in range(0, len(self.ordered), count):
             some = slice(start, start + count)
-            for field, each in zip(found, self._by_threshold(ranks[some], rows.weights, impurity), strict=True):
+            for field, each in zip(found, self._by_threshold(ranks[some], rows, by_node, impurity), strict=True):
                 field[self.ordered[some]] = each
         if len(self.nominal):
-            found[:2, self.nominal] = self._by_label(rows, impurity)
+            found[:2, self.nominal] = self._by_label(rows, by_node, impurity)
         return Candidates(*found)
 
-    def place_cuts(self, level: Draft, ranks: Indexes) -> None:
-        """As in C4.5, a threshold is a value that occurs: the largest in the table that is not past the middle.
-
-        `ranks` has those of the values on either side of each node's cut.
-        """
-        splits = np.flatnonzero(level.branches)
-        for column in self.rising.keys() & level.column[splits].tolist():
-            nodes, rising = splits[level.column[splits] == column], self.rising[column]
-            below, above = rising[ranks[:, nodes]]
+    def place_cuts(self, draft: Draft) -> None:
+        """As in C4.5, a threshold is a value that occurs: the largest in the table that is not past the middle."""
+        splits = np.flatnonzero(draft.branches)
+        for column in self.rising.keys() & draft.column[splits].tolist():
+            nodes, rising = splits[draft.column[splits] == column], self.rising[column]
+            below, above = draft.cut[nodes], draft.above[nodes]
             middle = below / 2 + above / 2 + (above / 2 - below / 2) * ROUNDING
             middle = np.where((below < middle) & (middle < above), middle, below)
-            level.cut[nodes] = rising[rising.searchsorted(middle, "right") - 1]
+            draft.cut[nodes] = rising[rising.searchsorted(middle, "right") - 1]
 
-    def _by_threshold(self, ranks: NDArray[Any], weights: Floats, impurity: _Impurity) -> tuple[Floats, ...]:
-        weight = weights.sum(axis=-1)
-        ranks, order = _sorted(ranks, self.missing_rank)
+    def _by_threshold(
+        self, ranks: NDArray[Any], rows: NodeRows, by_node: _Runs, impurity: _Impurity
+    ) -> tuple[Any, ...]:
+        weight = by_node.totals(rows.weights)
+        ranks, order = by_node.sorted(ranks, self.missing_rank)
         weighed = slice(1 if self.is_even else None)
-        weights = weights.take(order[weighed]) * (ranks[weighed] < self.missing_rank)
-        left = weights.cumsum(axis=-1)
-        known = left[..., -1:]
-        right = known - left
+        weights = rows.weights.take(order[weighed]) * (ranks[weighed] < self.missing_rank)
+        left, right = by_node.sides(weights)
+        known = left[:, by_node.lasts]
 
-        least: Any = self.least_rows
+        least: Any = max(self.least_rows - ROUNDING, ROUNDING)
         if self.wants_wide_sides:
-            least = np.maximum(least, np.minimum(0.1 * known / self.examples.class_count, LARGEST_SIDE_DEMANDED))
-        is_allowed = _is_last(ranks) & (np.minimum(left, right) >= np.maximum(least - ROUNDING, ROUNDING))
+            wide = np.minimum(0.1 * known / self.examples.class_count, LARGEST_SIDE_DEMANDED)
+            least = by_node.spread(np.maximum(least, wide - ROUNDING))
+        is_allowed = _is_last(ranks) & (np.minimum(left, right) >= least)
         falls = impurity.falls(order, weights, left, right)
         # No fall is below 0, so this puts the cuts that are allowed above all others. It is quicker than `where`.
-        falls += weight.repeat(falls.shape[-1]).reshape(falls.shape[1:])
+        falls += by_node.spread(weight)
         falls *= is_allowed
-        best = first_best(falls, -1, ROUNDING * weight[:, None])
-        best += np.arange(0, order.size, order.shape[-1]).reshape(best.shape)
+        best = by_node.first_best(falls, ROUNDING * weight)
 
         gain = np.where(is_allowed.take(best), falls.take(best) / weight - 1, -np.inf)
-        sizes = left.take(best % left.size), right.take(best % left.size), weight - known[..., 0]
-        information = sum(bits(each, weight) for each in sizes) / weight
-        tried = np.add.reduce(is_allowed.view(np.uint8), -1, np.uint32) if self.wants_wide_sides else 1
-        return (
-            gain,
-            information,
-            np.log2(np.maximum(tried, 1)) / weight,
-            ranks.take(best),
-            ranks.take(best + 1, mode="clip"),
-        )
+        lower = left.take(best % left.size)
+        information = (bits(lower, weight) + bits(known - lower, weight) + bits(weight - known, weight)) / weight
+        cost = np.log2(np.maximum(by_node.totals(is_allowed), 1)) / weight if self.wants_wide_sides else 0.0
+        return gain, information, cost, rows.places[order.take(best)], rows.places[order.take(best + 1, mode="clip")]
 
-    def _by_label(self, rows: NodeRows, impurity: _Impurity) -> tuple[Floats, Floats]:
-        weight, node_count = rows.weights.sum(axis=-1), len(rows.places)
-        cells = (self.slots.take(rows.places, axis=1) * node_count + np.arange(node_count)[:, None]).ravel()
+    def _by_label(self, rows: NodeRows, by_node: _Runs, impurity: _Impurity) -> tuple[Floats, Floats]:
+        weight, node_count = by_node.totals(rows.weights), len(by_node.lengths)
+        cells = (self.slots.take(rows.places, axis=1) * node_count + by_node.spread(np.arange(node_count))).ravel()
 
         def by_slot(amounts: Floats) -> Any:
-            repeated = np.tile(amounts.ravel(), len(self.nominal))
+            repeated = np.tile(amounts, len(self.nominal))
             return np.bincount(cells, repeated, self.slot_count * node_count).reshape(-1, node_count)
 
         def by_column(each_slot: Any) -> Any:
@@ -213,23 +260,6 @@ class Splitter:
             gains += impurity.term(by_column(sums), known) - by_column(impurity.term(sums, sizes))
         is_allowed = by_column(sizes >= self.least_rows - ROUNDING) >= 2
         return np.where(is_allowed, gains / weight, -np.inf), information
-
-
-def first_best(scores: Floats, axis: int, rounding: Any = ROUNDING) -> Indexes:
-    return np.asarray((scores >= scores.max(axis=axis, keepdims=True) - rounding).argmax(axis=axis))
-
-
-def _sorted(ranks: NDArray[Any], highest: int) -> tuple[NDArray[Any], Indexes]:
-    """Each line in order, and the place of each rank among its column's. One sort of both together is the quickest."""
-    shift = (ranks[0].size - 1).bit_length()
-    keys: NDArray[Any] = ranks.astype(np.uint32 if highest << shift < 2**32 else np.int64, order="C")
-    keys <<= shift
-    keys |= np.arange(ranks[0].size, dtype=keys.dtype).reshape(ranks[0].shape)
-    keys.sort()
-    places = keys.astype(np.intp)
-    places &= 2**shift - 1
-    keys >>= shift
-    return keys, places
 
 
 def _is_last(rising: NDArray[Any]) -> NDArray[np.bool_]:
