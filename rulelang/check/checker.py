@@ -1,5 +1,6 @@
 """Checks whole files: their `use`s, declarations, `show`s and `expect`s."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
@@ -265,8 +266,8 @@ class Checker:
             return None
         value = scope.expression(declaration.value)
         if override := self.override(scope, *self.spellings(scope)):
-            if isinstance(override, tree.Name) and value.type.name == "label":
-                override = tree.Text(override.text, span=override.span)  # The shell takes the quotes away.
+            if value.type.name == "label":
+                override = _requoted(override, scope.module)
             written, value = value, scope.expression(override)
             if ANY.name != written.type.name != value.type.name != ANY.name:
                 scope.error(override.span, f"`{declaration.name.text}` is {written.type}, but is set to {value.type}.")
@@ -316,6 +317,14 @@ class Checker:
                 scope.expression(command.tolerance, accepts.KNOWN, "The tolerance") if command.tolerance else None
             )
             scope.module.commands.append(Expect(claim, tolerance))
+
+
+def _requoted(written: tree.Expression, module: Module) -> tree.Expression:
+    """The shell takes the quotes from a label or a file's name, such as `logs/may.csv`. But `best.steel` is a value."""
+    if isinstance(written, tree.Name):
+        return tree.Text(written.text, span=written.span)
+    bare = re.fullmatch(r"(\w+)[\w./-]*", written.span.text)
+    return tree.Text(bare[0], span=written.span) if bare and bare[1] not in module.names else written
 
 
 def _count_operations(symbol: Symbol, scope: Scope) -> None:

@@ -261,7 +261,7 @@ def _call(call: tree.Call, scope: Scope) -> ir.Expression:
         special: ir.Expression = function.value.check(call, scope)
         return special
     arguments = [check_expression(argument.value, scope) for argument in call.arguments]
-    names = tuple(argument.name.text if argument.name else None for argument in call.arguments)
+    names = tuple(tree.argument_names(call.arguments))
     signature = function.type.signature
     if signature is None:
         if function.type.is_open:

@@ -58,6 +58,8 @@ def save(checker: Checker, path: Path, inputs: list[Path], start: Path) -> list[
         message = f"Nothing was saved, because the saved model would read `{each.name}` without the table from `data=`."
         raise error_at(each.span, message, DATA_HINT)
     saved = _loaded(draft, path, arrays, checker.evaluator.options)
+    draft.verify_built_ins(saved.module)
+    _verify_same_files(saved.checker.files, [*inputs, path, path.with_name(arrays.file_name)])
     broken = _broken_expects(draft, saved)
     for command in broken:
         draft.remove(command)
@@ -87,6 +89,13 @@ def _loaded(draft: Draft, path: Path, arrays: Arrays, options: Options) -> Check
     for command in failed:
         draft.remove(command)
     return _loaded(draft, path, arrays, options)
+
+
+def _verify_same_files(read: list[Path], allowed: list[Path]) -> None:
+    """A name that one file declares and another reads can't be moved, and may meet a namesake in the new folder."""
+    for stray in sorted(set(map(os.path.realpath, read)) - set(map(os.path.realpath, allowed))):
+        hint = "Write each file's name in quotes where it is read."
+        raise Error(f"Nothing was saved, because the saved model would read `{stray}`, which this one does not. {hint}")
 
 
 def _broken_expects(draft: Draft, saved: Checked) -> list[tree.Command]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from rulelang.blocks import KINDS
 from rulelang.check.checker import Checker
 from rulelang.errors import error_at
-from rulelang.formats.paths import moved_paths
+from rulelang.formats.paths import moved_path, moved_paths
 from rulelang.formats.splices import is_foreign, keeping_comments, parts, spliced
 from rulelang.ir.declarations import Module, Symbol
 from rulelang.ir.definitions import Const
@@ -95,6 +95,17 @@ class Draft:
         """Whether it reads something that gives other answers once it is saved."""
         return any(self._needs(each) & self._altered.keys() for each in self._read_by(command))
 
+    def verify_built_ins(self, saved: Module) -> None:
+        """What is written in, such as `inf` or `gaussian(...)`, must not come to mean one of the author's own names."""
+        own = {self._names[each]: each for each in self.kept}
+        for name in own.keys() & saved.symbols.keys():
+            meant = {self._names[each] for each in self._saved_uses(own[name])}
+            used = {each.name for each in saved.symbols[name].uses if saved.names.get(each.name) is each}
+            for word in sorted((used - meant) & own.keys()):
+                if self._checker.library.builtin(word) is not None:
+                    message = f"Saved, `{name}` needs the built-in `{word}`, which this would hide."
+                    raise error_at(own[word].span, message, "Rename it.")
+
     def remove(self, command: tree.Command) -> None:
         self._edits[command.span] = ""
 
@@ -139,7 +150,10 @@ class Draft:
         ):
             for tuning in self._tunings(symbol):
                 evaluator = self._checker.evaluator.value(tuning).evaluator
-            if written := value_syntax(evaluator.value(symbol), self._arrays):
+            value, source = evaluator.value(symbol), symbol.span.source
+            if isinstance(value, str) and source.locate(value) in self._checker.files:
+                value = moved_path(value, source, self._folder, self._start)
+            if written := value_syntax(value, self._arrays):
                 self._redeclare(symbol, replace(declaration, value=written))
             elif declaration.value and (setting := self._set.get(symbol)):  # A term or a function has no literal.
                 self._replace(declaration.value.span, setting.span.text)

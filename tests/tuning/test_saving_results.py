@@ -182,3 +182,22 @@ def test_comments_among_numbers_that_are_replaced_are_kept(tmp_path):
 def test_a_long_chain_of_constants_from_data_is_saved(tmp_path):
     chain = "".join(f"const c{n + 1} = c{n} + 1\n" for n in range(600))
     assert saved(tmp_path, "data d { rows { | a |\n| 5 | } }\nconst c0 = d.a[0]\n" + chain)[1]["c600"] == 605
+
+
+def test_a_file_that_a_constant_names_is_still_the_one_that_is_read(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "out").mkdir()
+    for name, number in {"a.csv": 1, "b.csv": 2, "out/a.csv": 3, "out/b.csv": 4}.items():
+        (tmp_path / name).write_text(f"x\n{number}\n")
+    naming, reading = 'const file = "a.csv"\n', "data d { from: file }\ndef f(u) = u + d.x[0]"
+    (tmp_path / "main.model").write_text(naming + reading)
+    CliRunner().invoke(app, ["run", "main.model", "--set", "file=b.csv", "--save", "out/saved.model"])
+    assert rulelang.load("out/saved.model").evaluate("f(0)") == 2
+    (tmp_path / "out/names.model").write_text(naming)
+    with pytest.raises(rulelang.Error, match=r"would read .*a\.csv"):
+        rulelang.loads(f'use "out/names.model"\n{reading}').save("out/saved.model")
+
+
+def test_a_built_in_that_is_written_in_is_not_taken_for_the_authors_own_name(tmp_path):
+    with pytest.raises(rulelang.ModelError, match="needs the built-in `inf`"):
+        saved(tmp_path, "const inf = 1e9\nconst limit = inf", set={"limit": float("inf")})
