@@ -21,4 +21,6 @@ A warning says so if a block is too large to prove, or if the proof would depend
 
 The values that an output reaches come from a search, so a narrow peak may go further. That search
 leaves defaults out. An input with no range is searched across its terms.
+
+A computed input is taken to have any value in its range, whether or not its formula can give it.
 """

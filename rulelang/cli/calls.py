@@ -28,10 +28,10 @@ def explanation_of(model: Model, name: str | None, given: dict[str, str]) -> Exp
         if name and is_of_logic and isinstance(relation := model.evaluate(name), RelationValue):
             return relation.explain(**call_arguments(relation.input_ports, given))
     block = chosen_block(model, name)
-    return Block(block.value, is_occasional=True).explain(**_arguments(block.input_ports, given))
+    return Block(block.value, is_occasional=True).explain(**block_arguments(block.input_ports, given))
 
 
-def _arguments(ports: Sequence[Port], given: dict[str, str]) -> dict[str, Any]:
+def block_arguments(ports: Sequence[Port], given: dict[str, str]) -> dict[str, Any]:
     """`x=[1,2]` stands for `x[0]=1 x[1]=2`."""
     given = dict(given)
     for name, group in grouped(ports).items():
@@ -45,7 +45,7 @@ def _arguments(ports: Sequence[Port], given: dict[str, str]) -> dict[str, Any]:
 
 
 def print_call(block: Block, given: dict[str, str], as_json: bool) -> None:
-    arguments, clamps = _arguments(block.input_ports, given), Clamps(block)
+    arguments, clamps = block_arguments(block.input_ports, given), Clamps(block)
     result = Block(block.value, is_occasional=True)(**arguments)
     for port in block.input_ports:
         if port.name in arguments:

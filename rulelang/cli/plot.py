@@ -6,24 +6,30 @@ from typing import Annotated
 
 import typer
 
+from rulelang.cli.calls import block_arguments
 from rulelang.cli.common import (
     FileArgument,
     JobsOption,
     PythonOption,
     SeedOption,
     SetOption,
-    call_arguments,
     open_model,
     read_pairs,
     tell,
     verify_not_an_input,
 )
+from rulelang.runtime.calls import Block, Port
 from rulelang.support.files import replacing
 from rulelang.support.progress import working
 from rulelang.support.source import Diagnostic
 from rulelang.syntax.words import read_name
 
 _NAME = re.compile(r"\s*`(?:[^`]|``)+`|[^,]+")
+
+
+def _ports(block: Block) -> list[Port]:
+    """The inputs that `run` takes, and those that the block computes from them."""
+    return [*block.input_ports, *(each for each in block.core.input_ports if each.name not in block.inputs)]
 
 
 def plot(
@@ -53,9 +59,7 @@ def plot(
 
     name = chosen_name(model, block, list(given), axes)
     with working(f"drawing {out.name}"):
-        picture = figure(
-            model, name, call_arguments(model[name].value.core.input_ports, given) if given else None, axes
-        )
+        picture = figure(model, name, block_arguments(_ports(model[name]), given) if given else None, axes)
         with replacing(out) as stream:
             lacking = write_picture(picture, stream, suffix[1:])
     if lacking:

@@ -4,10 +4,12 @@ import math
 import re
 import textwrap
 from collections.abc import Sequence
+from os.path import commonprefix
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
@@ -47,6 +49,11 @@ def style(index: int) -> dict[str, Any]:
     return {"color": COLOURS[index % len(COLOURS)], "linestyle": DASHES[index % len(DASHES)]}
 
 
+def tint(index: int) -> tuple[float, ...]:
+    """A group's colour, pale enough to write on."""
+    return tuple(0.78 + 0.22 * each for each in to_rgb(COLOURS[index % len(COLOURS)]))
+
+
 def mark(index: int, **changes: Any) -> dict[str, Any]:
     """The style of one group of points. Groups differ in shape as well as colour."""
     shape = {"marker": MARKERS[index % len(MARKERS)], "markeredgecolor": "white", "markeredgewidth": 0.4}
@@ -62,6 +69,19 @@ def shortened(text: str, width: int) -> str:
 def short(text: str, width: int = 24) -> str:
     """Does what `plain` does, but shortens the text rather than wrapping it."""
     return literal(shortened(text, width))
+
+
+def apart(texts: Sequence[str], width: int = 24) -> list[str]:
+    """Shortens each as `short` does. Those that would then be alike keep the place where they begin to differ."""
+    groups: dict[str, list[str]] = {}
+    for text in dict.fromkeys(texts):
+        groups.setdefault(shortened(text, width), []).append(text)
+    briefs, head = {}, width // 3
+    for brief, group in groups.items():
+        start = max(head, len(commonprefix(group)) - 1)
+        for text in group:
+            briefs[text] = brief if len(group) == 1 else f"{text[:head]}…{shortened(text[start:], width - head)}"
+    return [literal(briefs[text]) for text in texts]
 
 
 def panels(count: int, across: int | None = None, size: tuple[float, float] = (5.8, 3.4)) -> tuple[Figure, list[Axes]]:
@@ -90,7 +110,7 @@ def name_ticks(axis: Any, names: Sequence[str] | None) -> None:
     """Of many labels, every second or so is named. Crowded ones slant."""
     if names:
         codes = range(0, len(names), math.ceil(len(names) / MOST_TICKS))
-        texts = [short(names[code], 18) for code in codes]
+        texts = apart(names, 18)[:: codes.step]
         is_crowded = axis.axis_name == "x" and len(texts) * max(map(len, texts)) > 36
         slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
         axis.set_ticks(codes, texts, fontsize=8, **slant)
@@ -101,8 +121,10 @@ def caption(axes: Axes, *notes: str, width: int = 64) -> None:
 
 
 def footnote(picture: Figure, *notes: str) -> None:
+    """It goes below any earlier one."""
     if text := " ".join(filter(None, notes)):
-        picture.supxlabel(plain(text, int(13 * picture.get_figwidth())), fontsize=9, color=GREY)
+        parts = picture.get_supxlabel(), plain(text, int(13 * picture.get_figwidth()))
+        picture.supxlabel("\n".join(filter(None, parts)), fontsize=9, color=GREY)
 
 
 def bars(axes: Axes, names: Sequence[str], values: ArrayLike, measure: str, noun: str, is_sorted: bool = True) -> None:
@@ -111,7 +133,7 @@ def bars(axes: Axes, names: Sequence[str], values: ArrayLike, measure: str, noun
     shown = np.argsort(-abs(values), kind="stable")[:MOST_BARS]
     shown = shown if is_sorted else np.sort(shown)
     axes.bar_label(axes.barh(range(len(shown)), values[shown], color=COLOURS[0]), fmt="%.3g", padding=2, fontsize=8)
-    axes.set_yticks(range(len(shown)), [short(names[each], 30) for each in shown], fontsize=8)
+    axes.set_yticks(range(len(shown)), apart([names[each] for each in shown], 30), fontsize=8)
     axes.set_ylim(max(len(shown), 3) - 0.4, -0.6)
     axes.margins(x=0.15)
     label(axes, measure, noun + f" ({len(shown)} of {len(names):,})" * (len(shown) < len(names)))

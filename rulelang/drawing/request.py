@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any, Protocol
 
 from rulelang.errors import Error
 from rulelang.ir.declarations import Evaluator, Symbol
+from rulelang.ir.explanations import Explanation, equations
 from rulelang.runtime.calls import Block
 from rulelang.stdlib.data.table import Column, Table
-from rulelang.support.wording import suggestion
+from rulelang.support.wording import listing, suggestion
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+LONGEST_CALL = 120  # letters; more would push the answer out of a footnote
 
 
 class Blocks(Protocol):
@@ -68,6 +72,47 @@ class Request:
     def value(self) -> Any:
         found = self.model[self.name]
         return found.value if isinstance(found, Block) else found
+
+    @property
+    def is_raw(self) -> bool:
+        """Whether its names are those that `run` takes, of a block that computes inputs from them.
+
+        Otherwise the picture is of the block's `core`, which takes the computed inputs as given.
+        """
+        block, names = self.model[self.name], {*self.inputs, *self.over}
+        if not (isinstance(block, Block) and (derivation := block.value.derivation)):
+            return False
+        computed = [each for each in block.core.inputs if each not in block.inputs]
+        only_raw = [each for each in block.inputs if each in names and each not in block.core.inputs]
+        if only_raw and derivation.initial_state:
+            raise Error(
+                f"`{self.name}` looks at earlier rows, which a picture lacks. "
+                f"In place of {listing(only_raw)}, name what it computes: {listing(computed)}."
+            )
+        if only_raw and (named := [each for each in computed if each in names]):
+            raise Error(
+                f"Name the inputs that `{self.name}` takes, such as `{only_raw[0]}`, "
+                f"or those that it computes, such as `{named[0]}`, but not both."
+            )
+        if derivation.initial_state or names.intersection(computed):
+            return False
+        return not (names.issubset(block.core.inputs) and names.isdisjoint(derivation.raw))
+
+    @property
+    def block(self) -> Block:
+        """The block that takes its names."""
+        block: Block = self.model[self.name]
+        return block if self.is_raw else block.core
+
+    def explained(self) -> tuple[Explanation, str]:
+        """How the block answers its inputs, and a few words that name those and the result."""
+        found = self.block.explain(**self.inputs)
+        values = {**found.inputs, **found.reasons.details.get("computed", {})}
+        dates = [each.name for each in (*self.block.input_ports, *self.block.core.input_ports) if each.is_date]
+        given = shorten(", ".join(equations(values, dates=dates)), LONGEST_CALL, placeholder=" …")
+        if found.error:
+            return found, f"{given}, which has no answer: {found.error.rstrip('.')}"
+        return found, f"{given}, which gives {', '.join(equations(found.outputs))}"
 
     @property
     def rows(self) -> Table | None:

@@ -9,13 +9,18 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from rulelang.drawing.layout import GREY, label, mark, name_ticks, short
+from rulelang.drawing.layout import GREY, apart, label, mark, name_ticks, short
+from rulelang.drawing.subject import Quantity
+from rulelang.ir.display import date_text
 from rulelang.stdlib.data.table import Column
 from rulelang.stdlib.limits import MOST_GROUPS, MOST_SCATTERED
+from rulelang.support.wording import counted
 
 CROWD = 500  # points; more are drawn smaller
+FAR = 500 * 365  # days from 1970
 
 
 def sample(count: int) -> tuple[NDArray[np.intp], str]:
@@ -24,6 +29,12 @@ def sample(count: int) -> tuple[NDArray[np.intp], str]:
         return np.arange(count), ""
     rows = np.sort(np.random.default_rng(0).choice(count, MOST_SCATTERED, replace=False))
     return rows, f"The points are a random {MOST_SCATTERED:,} of {count:,} rows."
+
+
+def unplaced(*columns: Column) -> str:
+    """A note on the rows that have no place along these columns."""
+    count = int((~np.isfinite([each.values for each in columns])).any(axis=0).sum())
+    return f"Not drawn: {counted(count, 'row')} with a missing value." * bool(count)
 
 
 def commonest(column: Column, most: int) -> NDArray[np.intp]:
@@ -37,7 +48,8 @@ def groups_of(column: Column | None, count: int) -> list[tuple[str, NDArray[np.b
     if column is None or not column.labels:
         return [("", np.ones(count, bool), mark(0))]
     codes = commonest(column, MOST_GROUPS)
-    groups = [(short(column.labels[code]), column.values == code, mark(place)) for place, code in enumerate(codes)]
+    names = apart([column.labels[code] for code in codes])
+    groups = [(names[place], column.values == code, mark(place)) for place, code in enumerate(codes)]
     if (others := ~np.isin(column.values, codes)).any():
         name = "(others)" if len(codes) < len(column.labels) else "(missing)"
         groups.append((name, others, mark(0, color=GREY, marker=".", zorder=1.5)))
@@ -52,13 +64,11 @@ def spread(column: Column, seed: int) -> NDArray[np.float64]:
 def scatter(axes: Axes, across: Column, up: Column, groups: Column | None) -> None:
     """Its lines have their groups' names, for `key`."""
     x, y = spread(across, 0), spread(up, 1)
-    label(axes, across.name, up.name)
+    name_axes(axes, across, up)
     for name, rows, look in groups_of(groups, len(x)):
         [line] = axes.plot(x[rows], y[rows], label=name, **look)
         if len(x) > CROWD:
             line.set_markersize(3.5)
-    name_values(axes.xaxis, across)
-    name_values(axes.yaxis, up)
 
 
 def name_axes(axes: Axes, across: Column, up: Column) -> None:
@@ -67,13 +77,20 @@ def name_axes(axes: Axes, across: Column, up: Column) -> None:
     name_values(axes.yaxis, up)
 
 
-def name_values(axis: Axis, column: Column) -> None:
+def name_values(axis: Axis, column: Quantity) -> None:
     if column.labels:
         name_ticks(axis, column.labels)
     elif column.is_date:
         axis.axis_date()
         axis.set_major_locator(dates := AutoDateLocator(minticks=2, maxticks=6))  # type: ignore[no-untyped-call]
         axis.set_major_formatter(ConciseDateFormatter(dates))  # type: ignore[no-untyped-call]
+
+
+def name_far_dates(axis: Axis) -> None:
+    """Matplotlib's calendar fails near its ends, and a database may write 9999-12-31 for "never"."""
+    if isinstance(axis.get_major_locator(), AutoDateLocator) and np.abs(axis.get_view_interval()).max() > FAR:
+        axis.set_major_locator(MaxNLocator(3, integer=True))
+        axis.set_major_formatter(lambda days, _: date_text(days))
 
 
 def key(place: Axes | Figure, handles: Sequence[Any], title: str = "") -> None:

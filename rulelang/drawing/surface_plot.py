@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from rulelang.drawing.layout import label, name_ticks, plain, short, style
 from rulelang.drawing.request import Request
+from rulelang.drawing.rows import name_values
 from rulelang.drawing.sketches import Array
 from rulelang.drawing.subject import Dial, Subject, value_text
 from rulelang.drawing.surface import surface, swept_dials
@@ -33,12 +34,12 @@ class VariablePanel(NamedTuple):
 
 
 def plot_surface(request: Request, variables: Sequence[VariablePanel] = ()) -> Figure:
-    """By default it is over the first two inputs that are not held. The rest are at their middles."""
-    subject = Subject(request.model, request.name)
+    """By default it is over the first two inputs that are not held. The rest are at their dials' starts."""
+    subject = Subject(request.model, request.name, is_raw=request.is_raw)
     point, swept = subject.point(request.inputs), _swept(subject, request.over, request.inputs)
     found = surface(subject, swept, point, CURVE_POINTS if len(swept) == 1 else SURFACE_POINTS)
     pairs = zip(subject.dials, point, strict=True)
-    notes = [f"{dial.name} = {value_text(dial.labels, at)}" for dial, at in pairs if dial not in swept]
+    notes = [f"{dial.name} = {value_text(dial, at, dial.high - dial.low)}" for dial, at in pairs if dial not in swept]
     if subject.block.value.needs_start:
         notes.insert(0, "its first step")
     if np.isnan(found.outputs).any():
@@ -60,7 +61,7 @@ def plot_surface(request: Request, variables: Sequence[VariablePanel] = ()) -> F
 
     rows = bottom.add_gridspec(len(found.outputs), 2)
     for row, (output, values) in enumerate(zip(subject.block.output_ports, found.outputs, strict=True)):
-        has_relief = len(swept) == 2 and not (output.labels or any(each.labels for each in swept))
+        has_relief = len(swept) == 2 and not (output.labels or any(each.labels or each.is_date for each in swept))
         has_relief &= bool(np.isfinite(values).any())
         axes = bottom.add_subplot(rows[row, 0] if has_relief else rows[row, :])
         (_curve if len(swept) == 1 else _flat)(axes, swept, found.sides, output, values)
@@ -87,8 +88,8 @@ def _swept(subject: Subject, over: Sequence[str], held: Mapping[str, Any]) -> li
 def _curve(axes: Axes, inputs: Sequence[Dial], sides: Sequence[Array], output: Port, values: Array) -> None:
     axes.plot(sides[0], values, "o" if inputs[0].labels else "-", color=style(0)["color"])
     axes.update_datalim([(sides[0][0], 0), (sides[0][-1], 0)], updatey=False)  # a gap at an end must show
-    name_ticks(axes.xaxis, inputs[0].labels)
-    name_ticks(axes.yaxis, output.labels)
+    name_values(axes.xaxis, inputs[0])
+    name_values(axes.yaxis, output)
     label(axes, inputs[0].name, output.name)
 
 
@@ -100,8 +101,8 @@ def _flat(axes: Axes, inputs: Sequence[Dial], sides: Sequence[Array], output: Po
         mesh.set_clim(-0.5, len(output.labels) - 0.5)
     beside = axes.inset_axes((1.02, 0, 0.035, 1))  # the layout would put it beyond the widest legend
     name_ticks(axes.figure.colorbar(mesh, cax=beside, label=plain(output.name)).ax.yaxis, output.labels)
-    name_ticks(axes.xaxis, inputs[0].labels)
-    name_ticks(axes.yaxis, inputs[1].labels)
+    name_values(axes.xaxis, inputs[0])
+    name_values(axes.yaxis, inputs[1])
     label(axes, inputs[0].name, inputs[1].name)
 
 

@@ -1,12 +1,14 @@
 """What `rulelang describe` says of a table."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
 from rulelang.ir.display import date_text
 from rulelang.stdlib.data.quality import first_occurrences, label_counts, likely_typos, outliers
 from rulelang.stdlib.data.table import Column, Table
+from rulelang.stdlib.digits import digits_within
 from rulelang.support.presentation import aligned
 from rulelang.support.source import printable
 from rulelang.support.wording import counted
@@ -27,8 +29,12 @@ def description(title: str, table: Table) -> str:
     return "\n".join(map(printable, [heading, "", *rows, "", *findings]))
 
 
-def _writer(column: Column) -> Callable[[float], str]:
-    return date_text if column.is_date else lambda value: f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.5g}"
+def _text(column: Column, value: float, width: float = 0.0) -> str:
+    """`width` is that of the column's range. Whole digits are never rounded away."""
+    if column.is_date:
+        return date_text(value)
+    whole = len(f"{abs(value):.0f}") if abs(value) < 1e15 else 0
+    return f"{value:.{digits_within(value, width, max(5, whole))}g}"
 
 
 def spread(column: Column) -> tuple[str, str]:
@@ -43,7 +49,8 @@ def spread(column: Column) -> tuple[str, str]:
         if column.scale != "ordinal":
             counts.sort(key=lambda pair: -pair[1])
         return counted(len(counts), "label"), _few([f"{label[:30]} {count:,}" for label, count in counts])
-    write, low, high = _writer(column), known.min(), known.max()
+    low, high = float(known.min()), float(known.max())
+    write = partial(_text, column, width=high - low)
     with np.errstate(all="ignore"):
         bins = np.nan_to_num((known - low) / (high - low) * BINS).clip(0, BINS - 1).astype(int)
         moments = (
@@ -72,7 +79,7 @@ def _findings(table: Table) -> Iterator[str]:
         if not known.size or (known.size == len(table) > 1 and known.min() == known.max()):
             yield f"`{column.name}` {'is the same in every row' if known.size else 'has no values'}."
         elif column.labels is None and (far := outliers(column)).size:
-            cells = [f"{_writer(column)(column.values[row])} in row {row + 1}" for row in far[:MOST_LISTED]]
+            cells = [f"{_text(column, column.values[row])} in row {row + 1}" for row in far[:MOST_LISTED]]
             yield f"`{column.name}` has {counted(far.size, 'outlier')}: {_few(cells, far.size)}."
         elif column.scale in ("nominal", "ordinal") and (typos := likely_typos(column)):
             slips = [f"`{typo}` for `{usual}`" for typo, usual in typos.items()]

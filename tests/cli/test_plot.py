@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 import rulelang
 from rulelang.blocks import KINDS, part_of
 from rulelang.cli import app
-from rulelang.drawing.layout import wrapped
+from rulelang.drawing.layout import apart, wrapped
 from rulelang.drawing.request import Plot
 from rulelang.report.plots import figure, write_picture
 
@@ -339,6 +339,77 @@ def test_an_input_is_never_replaced_under_another_name(tmp_path, command, suffix
     (out := tmp_path / f"out.{suffix}").hardlink_to(tmp_path / read)
     words = [command, tmp_path / "main.model", "--python", tmp_path / "f.py", "--out", out]
     assert "won't be replaced" in CliRunner().invoke(app, list(map(str, words))).stderr
+
+
+PARTS = {
+    "length": [1.5, 2.5, 3.5, 4.5, 5.5, 6.5] * 3,
+    "width": [1.5] * 6 + [3.5] * 6 + [5.5] * 6,
+}
+PARTS["y"] = np.where(np.multiply(PARTS["length"], PARTS["width"]) > 12, "big", "small")
+AREAS = "data d { target: y; column area = length * width; ignore: width }\n"
+
+
+def test_a_call_names_the_inputs_that_run_takes(tmp_path):
+    (path := tmp_path / "f.model").write_text("""fuzzy f {
+      column `Run hours`
+      column days = `Run hours` / 24
+      input days in 0..10 { many = triangle(0, 10, 20) }
+      output y { twice = 2 * days }
+      if days is many then y is twice
+    }""")
+    labels = [each.get_xlabel() for each in figure(rulelang.load(path), inputs={"Run hours": 72}).axes]
+    assert labels[-2:] == ["days = 3", "y = 6"]
+    assert "`Run hours` must be a number" in plotted(path, "run_hours=x", "--out", tmp_path / "f.svg").output
+    with pytest.raises(rulelang.Error, match="but not both"):
+        figure(rulelang.load(path), inputs={"Run hours": 72, "days": 3})
+
+
+def test_computed_inputs_follow_the_columns_along_the_axes():
+    model = with_table(AREAS + "tree t { learn: d }", **PARTS)
+    note = " ".join(figure(model, "t", {"length": 4, "width": 5}).get_supxlabel().split())
+    assert 'area = 20, which gives y = "big"' in note
+    x, answers = figure(model, "t", {"width": 4}, "length").axes[0].lines[-1].get_data()
+    assert np.array_equal(np.array(["small", "big"])[answers.astype(int)], model["t"](length=x, width=4))
+    assert answers[x < 9.75 / 4].max() == 0  # That is the largest small area, and 12.25 the least big one.
+    assert answers[x > 12.25 / 4].min() == 1
+
+
+def test_a_call_is_prepared_as_the_rows_of_a_saved_block_are(tmp_path):
+    with_table(AREAS + "knn k { learn: d; prepare: normalize }", **PARTS).save(path := tmp_path / "k.model")
+    axes = figure(rulelang.load(path), "k", {"length": 4, "width": 5}).axes[0]
+    star = dict(zip((axes.get_xlabel(), axes.get_ylabel()), axes.lines[-1].get_xydata()[0], strict=True))
+    assert star == pytest.approx({"length": (4 - 1.5) / 5, "area": (20 - 2.25) / (35.75 - 2.25)})
+
+
+def test_a_density_says_that_it_is_prepared_and_a_constant_has_none():
+    text = "data d { target: y }\nbayes b { learn: d; prepare: standardize(x) }"
+    model = with_table(text, x=[1.5, 2.5, 7.5, 8.5], same=[4.5] * 4, y=list("aabb"))
+    assert [each.get_xlabel() for each in figure(model, "b").axes] == ["x, as prepared", "x"]
+
+
+def test_rows_with_no_place_are_counted():
+    model = with_table("data d {}", a=[1.5, np.nan, 2.5], b=[1.5, 2.5, 3.5])
+    assert figure(model, over=["a", "b"]).axes[0].get_title() == "Not drawn: 1 row with a missing value."
+
+
+def test_a_date_at_the_end_of_the_calendar_is_drawn():
+    model = with_table("data d {}", until=np.array(["1969-12-01", "9999-12-31"], "datetime64[D]"))
+    assert "1970-01-01" in [each.get_text() for each in figure(model).axes[0].get_xticklabels()]
+
+
+def test_an_input_is_held_at_its_default():
+    model = rulelang.loads("system s { input a in 0..1; input b = 2 in 0..10; output y = a + b }")
+    assert figure(model, over="a").axes[0].lines[0].get_ydata()[0] == 2
+
+
+def test_a_reference_that_is_a_constant_is_drawn():
+    model = rulelang.loads("const goal = 3\nsimulate s { time: 0..1; step: 0.5; y = t; measure: y; reference: goal }")
+    assert list(figure(model).axes[0].lines[1].get_ydata()) == [3] * 3
+
+
+def test_long_names_that_differ_in_the_middle_stay_apart():
+    names = [f"bearing of the pump {number} in the north hall" for number in range(12)]
+    assert len(set(apart(names, 18))) == 12
 
 
 def test_many_objectives_are_drawn_against_the_first():

@@ -123,6 +123,11 @@ def test_a_data_file_is_among_the_models_files(tmp_path):
     assert tmp_path / "t.csv" in rulelang.load(tmp_path / "m.model").files
 
 
+def test_describe_keeps_the_digits_of_a_narrow_range(tmp_path):
+    (tmp_path / "t.csv").write_text("hertz\n1000000.125\n1000000.5\n")
+    assert "1000000.125..1000000.5" in CliRunner().invoke(app, ["describe", str(tmp_path / "t.csv")]).stdout
+
+
 def test_describe_finds_what_is_wrong(tmp_path):
     rows = [f"{each},{'yellow' if each % 2 else 'green'}" for each in range(12)]
     (tmp_path / "t.csv").write_text("\n".join(["x,colour", *rows, "0,green", "900,yelow", "oops,Green"]))

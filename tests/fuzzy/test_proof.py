@@ -26,6 +26,11 @@ def said(*parts):
     return "\n".join(f"{each.message} {each.hint}" for each in findings(block(*parts)))
 
 
+def test_a_gap_in_a_computed_input_is_not_said_to_be_reached():
+    inputs = "column w\ncolumn x = w * w\ninput x in -2..4 { a = ramp(0, 1) }"
+    assert "x=-1, if its formulas can give that." in said(inputs, "if x is a then y is p")
+
+
 @pytest.mark.parametrize(
     ("terms", "expected"),
     [

@@ -36,6 +36,13 @@ def bars(picture):
     return [(bar.get_x(), bar.get_width(), round(bar.get_center()[1])) for bar in picture.axes[0].patches]
 
 
+def test_machines_keep_their_whole_numbers():
+    text = """const machine = [10001, 10002]
+      evolve e { gene begin[2] in 0..1; end = begin + 1; minimize: sum(end * machine); generations: 1 }"""
+    axes = figure(rulelang.loads(text, engine="numpy")).axes[0]
+    assert [each.get_text() for each in axes.get_yticklabels()] == ["10001", "10002"]
+
+
 def test_a_gantt_chart_has_a_bar_for_each_step(model):
     assert bars(figure(model, "bake")) == [(0, 2, 0), (0, 3, 1), (2, 4, 2)]
     assert bars(figure(model, "bake", over=["begin", "end", "oven"])) == [(0, 2, 0), (0, 3, 1), (2, 4, 0)]

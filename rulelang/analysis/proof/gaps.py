@@ -178,7 +178,10 @@ class Gaps:
         return probe_of(self.block, self.output)
 
     def _witnesses(self, points: Sequence[Sequence[float]]) -> list[str]:
-        """Each point as `rulelang run` takes it, or nothing if inference has an answer there."""
+        """Each point as `rulelang run` takes it, or nothing if inference has an answer there.
+
+        `run` takes no computed inputs, and their formulas may never give these values.
+        """
         if not points:
             return []
         inputs = self.block.system.inputs
@@ -186,11 +189,11 @@ class Gaps:
             values = values_at(self._probe, inputs, np.array(points))
         except Error:  # it can't be run at all
             return [""] * len(points)
-        choice = [] if self.is_alone else ["--block", self.name]
-        return [
-            " ".join(map(shell_word, [*choice, *map(argument_text, inputs, point)])) if value == math.inf else ""
-            for point, value in zip(points, values, strict=True)
-        ]
+        is_computed = bool(self.block.definition.derivation)
+        choice = [] if self.is_alone or is_computed else ["--block", self.name]
+        texts = (" ".join(map(shell_word, [*choice, *map(argument_text, inputs, point)])) for point in points)
+        proviso = ", if its formulas can give that" * is_computed
+        return [text + proviso if value == math.inf else "" for text, value in zip(texts, values, strict=True)]
 
 
 def _doubt(coverage: Coverage, output: Output) -> str:

@@ -13,6 +13,7 @@ from rulelang.blocks.fuzzy.definition import FuzzyBlock
 from rulelang.errors import Error
 from rulelang.model import Model
 from rulelang.runtime.calls.compiled import Compiled
+from rulelang.stdlib.digits import digits_within
 from rulelang.stdlib.fuzzy.shapes import Shape
 from rulelang.stdlib.fuzzy.system import Output, Variable
 from rulelang.support.source import printable
@@ -75,15 +76,13 @@ def reach_of(block: FuzzyBlock, output: Output) -> str:
         for each, places in zip(inputs, marks, strict=True)
         if not (each.labels or (each.range and np.isfinite(each.range).all()))
     ]
+    assumed += ["any values of its computed inputs"] * bool(block.definition.derivation)
     low, high = float(values.min()), float(values.max())
     return f"reaches {_text(low, high - low)}..{_text(high, high - low)}" + f" for {', '.join(assumed)}" * bool(assumed)
 
 
 def _text(x: float, width: float) -> str:
-    """Six digits, and more where the ends differ only in later ones."""
-    if abs(x) < width * 1e-9:
-        return "0"
-    return f"{x:.{min(15, max(6, 4 + int(math.log10(abs(x) / width)))) if 0 < width < math.inf else 6}g}"
+    return "0" if abs(x) < width * 1e-9 else f"{x:.{digits_within(x, width)}g}"
 
 
 def _marks(variable: Variable) -> Points:

@@ -10,13 +10,13 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
 from rulelang.blocks.clusters.settings import SHAPE
+from rulelang.blocks.learning.plot import feature_title
 from rulelang.drawing.layout import GREY, caption, footnote, label, mark, panels, plain
 from rulelang.drawing.request import Plot, Request
 from rulelang.drawing.rows import groups_of, key, sample, scatter
 from rulelang.stdlib.data.table import Column
 from rulelang.stdlib.learning.clusters.centres import Array, Centres
 from rulelang.stdlib.learning.clusters.som import Lattice
-from rulelang.stdlib.learning.transforms import Encoded, Imputed
 from rulelang.stdlib.limits import MOST_GROUPS, MOST_LEAVES
 from rulelang.support.wording import counted
 
@@ -34,7 +34,7 @@ def plot_hierarchy(request: Request) -> Figure:
     if not len(found.findings.get("heights", ())):  # a written one keeps no merges
         return plot_clusters(request)
     picture, axes = panels(2, size=SIZE)
-    _dendrogram(axes[0], found)
+    _dendrogram(axes[0], found, len(request.rows or ()) == len(found.centres))
     footnote(picture, _scatter(axes[1], request))
     return picture
 
@@ -51,20 +51,8 @@ def plot_som(request: Request) -> Figure:
         footnote(picture, _hits(axes[0], request, grid, grouping.groups))
     for panel, column in zip(axes[1:], shown, strict=True):
         place = block.fitted.features.index(column)
-        _cells(panel, grid, block.fitted.predictor.centres[:, place], _title(request, place), "viridis")
+        _cells(panel, grid, block.fitted.predictor.centres[:, place], feature_title(block.fitted, column), "viridis")
     return picture
-
-
-def _title(request: Request, place: int) -> str:
-    """A feature's name, which says so if its numbers are not the data's."""
-    fitted, rows = request.value.fitted, request.rows
-    name, grouping = fitted.features[place].name, fitted.predictor.grouping
-    raw = next((each.values for each in rows.columns if each.name == name), None) if rows else None
-    if raw is None or grouping is None or len(raw) != len(grouping.points):
-        is_changed = any(not isinstance(each, Imputed | Encoded) for each in fitted.transforms)
-    else:
-        is_changed = not ((raw == grouping.points[:, place]) | np.isnan(raw)).all()
-    return str(name + ", as prepared" * is_changed)
 
 
 def _scatter(axes: Axes, request: Request) -> str:
@@ -77,18 +65,20 @@ def _scatter(axes: Axes, request: Request) -> str:
     places = [fitted.features.index(each) for each in request.chosen(request.over, fitted.features)]
     if places or width <= 2:
         places = places or list(range(width))
-        origin, directions, titles = np.zeros(width), np.eye(width)[places], [_title(request, each) for each in places]
+        origin, directions = np.zeros(width), np.eye(width)[places]
+        titles = [feature_title(fitted, fitted.features[each]) for each in places]
+        dates = [fitted.features[each].is_date for each in places]
     else:
         origin, directions, titles = _components(points)
+        dates = [False, False]
     names = tuple(
         f"{number:.0f}" + f" ({counted(int(size), 'row')})" * bool(found.grouping)
         for number, size in zip(numbers, np.bincount(groups), strict=True)
     )
     clusters = Column(fitted.target.name, groups.astype(float), "nominal", names)
     rows, note = sample(len(points))
-    columns = [
-        Column(title, values) for title, values in zip(titles, directions @ (points[rows] - origin).T, strict=True)
-    ]
+    sides = zip(titles, directions @ (points[rows] - origin).T, dates, strict=True)
+    columns = [Column(title, values, is_date=is_date) for title, values, is_date in sides]
     scatter(axes, columns[0], [*columns, clusters.take(rows)][1], clusters.take(rows))
     axes.set_ylabel(plain([*titles, clusters.name][1], 45))
     spots = np.vstack([directions @ (centres - origin).T, np.arange(len(centres))])[:2]
@@ -113,7 +103,8 @@ def _components(points: Array) -> tuple[Array, Array, list[str]]:
     )
 
 
-def _dendrogram(axes: Axes, found: Centres) -> None:
+def _dendrogram(axes: Axes, found: Centres, has_all_rows: bool) -> None:
+    """Once any row is left out, a leaf's place is no longer its row's number."""
     merges, heights, count = found.findings["merges"].astype(int), found.findings["heights"], len(found.centres)
     sizes, firsts = [1] * count, list(range(count))
     for left, right in merges:
@@ -131,7 +122,7 @@ def _dendrogram(axes: Axes, found: Centres) -> None:
         return (left + right) / 2, top
 
     draw(2 * count - 2)
-    names = [f"row {each + 1:,}" if each < count else f"{sizes[each]:,} rows" for each in leaves]
+    names = [f"row {each + 1:,}" if each < count and has_all_rows else counted(sizes[each], "row") for each in leaves]
     label(axes, "rows, in the order of the tree", "distance at which they merge")
     axes.set_xticks(range(len(leaves)), names, rotation=90, fontsize=8)
     clusters = len(np.unique(found.numbers))

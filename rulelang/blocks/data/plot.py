@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from rulelang.drawing.images import gallery
-from rulelang.drawing.layout import COLOURS, DASHES, caption, footnote, label, panels, short
+from rulelang.drawing.layout import COLOURS, DASHES, apart, caption, footnote, label, panels
 from rulelang.drawing.request import Plot, Request
-from rulelang.drawing.rows import commonest, groups_of, key, most_telling, name_values, sample, scatter
+from rulelang.drawing.rows import commonest, groups_of, key, most_telling, name_values, sample, scatter, unplaced
 from rulelang.drawing.sketches import verify_drawable
 from rulelang.formats.images import image_shape
 from rulelang.stdlib.data.table import Column, Table
@@ -48,6 +48,7 @@ def plot_data(request: Request) -> Figure:
     rows, sampled = sample(len(table))
     for panel, (across, up) in zip(axes[len(singles) :], pairs, strict=True):
         scatter(panel, across.take(rows), up.take(rows), groups and groups.take(rows))
+        caption(panel, unplaced(across, up), width=45)
     if groups:
         outlines = {each.get_label(): each for panel in axes for each in panel.patches}
         marks = {each.get_label(): each for panel in axes for each in panel.lines}
@@ -96,7 +97,7 @@ def _histogram(axes: Axes, column: Column, groups: Column | None) -> None:
             own = np.bincount(column.values[rows & is_known].astype(int), minlength=len(counts))[shown]
             offset = 0.6 * ((len(axes.lines) + 0.5) / len(parts) - 0.5)  # so that equal counts don't hide each other
             axes.plot(own[own > 0], np.flatnonzero(own) + offset, label=name, **look)
-        axes.set_yticks(range(len(shown)), [short(column.labels[code], 18) for code in shown], fontsize=8)
+        axes.set_yticks(range(len(shown)), apart([column.labels[code] for code in shown], 18), fontsize=8)
         axes.invert_yaxis()
     else:
         edges = _edges(values)
@@ -117,8 +118,9 @@ def _edges(values: np.ndarray) -> list[float]:
     low, high = (values.min(), values.max()) if values.size else (0, 0)
     if high - low <= 30 and abs(high) < 1e15 and not (values % 1).any():
         return list(np.arange(low - 0.5, high + 1))
-    margin = (abs(high) / 10) * (high - low <= 1e-12 * abs(high))
-    return list(np.linspace(low - margin, high + margin, 2 + int(np.log2(len(values))) * (1 + (len(values) > 1000))))
+    if high - low <= 1e-12 * abs(high):
+        return [low - abs(high) / 10, high + abs(high) / 10]
+    return list(np.linspace(low, high, 2 + int(np.log2(len(values))) * (1 + (len(values) > 1000))))
 
 
 DATA = Plot(plot_data, 10, plot_data)

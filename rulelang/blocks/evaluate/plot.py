@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from rulelang.blocks.evaluate.free_runs import FreeRuns
 from rulelang.blocks.evaluate.results import BASELINE, Evaluation
 from rulelang.blocks.system.log_plot import plot_over_log
-from rulelang.drawing.layout import caption, footnote, label, short, style
+from rulelang.drawing.layout import apart, caption, footnote, label, shortened, style
 from rulelang.drawing.request import Plot, Request
 from rulelang.drawing.trials import confusion, predicted_against_actual
 from rulelang.ir.declarations import Symbol
@@ -39,7 +39,7 @@ def plot_evaluate(request: Request) -> Figure:
         if not target.labels:
             panel = below.add_subplot(down, across, place + 1)
             notes[1:] = [predicted_against_actual(panel, Trial.pooled(list(scores.repeats)), target)]
-            caption(panel, short(name, 40), f"RMSE {scores.measures['rmse']:.4g}, R² {scores.measures['r2']:.3f}")
+            caption(panel, shortened(name, 40), f"RMSE {scores.measures['rmse']:.4g}, R² {scores.measures['r2']:.3f}")
             continue
         assert scores.confusion is not None
         places = (place + 1, place + 4) if across == 3 else (2 * place + 1, 2 * place + 2)
@@ -73,7 +73,7 @@ def _comparison(axes: Axes, result: Evaluation) -> None:
             va="center",
             fontsize=9,
         )
-    axes.set_yticks(range(len(values)), [short(name, 30) for name in result.scores])
+    axes.set_yticks(range(len(values)), apart(list(result.scores), 30))
     axes.invert_yaxis()
     axes.set_xlim(0, 1.01 if result.target.labels else None)
     title = "accuracy, higher is better" if result.target.labels else "RMSE, lower is better"
@@ -88,10 +88,10 @@ def _roc(axes: Axes, scores: TestScores, result: Evaluation, name: str) -> None:
     shown = sorted(sorted(areas, key=areas.__getitem__)[:MOST_CURVES])
     axes.plot([0, 1], [0, 1], color="#BBBBBB", linewidth=0.8)
     label(axes, "false positive rate", "true positive rate")
-    lines = []
+    lines, titles = [], apart([labels[code] for code in shown], 18)
     for place, code in enumerate(shown):
         points = np.vstack([part for each in scores.repeats for part in (each.roc(code), [np.nan] * 2)])[:-1]
-        lines += axes.plot(*points.T, label=f"{short(labels[code], 18)}: AUC {areas[code]:.3f}", **style(place))
+        lines += axes.plot(*points.T, label=f"{titles[place]}: AUC {areas[code]:.3f}", **style(place))
     if lines:
         axes.legend(lines, [str(each.get_label()) for each in lines], loc="lower right", fontsize=8)
     cut = f"the {len(shown)} worst of {len(areas):,} classes" * (len(shown) < len(areas))

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from rulelang.blocks.evolve.tour_plot import tour_drawings
 from rulelang.blocks.evolve.winner_plot import Drawing, Winner
 from rulelang.blocks.system.parts import arguments_of
-from rulelang.drawing.layout import COLOURS, GREY, caption, label, short
+from rulelang.drawing.layout import COLOURS, GREY, apart, caption, label, short
 from rulelang.errors import Error
 from rulelang.ir import expressions as ir
 from rulelang.ir.display import display
@@ -90,11 +90,13 @@ def _are_times(begin: Values, end: Values) -> bool:
 
 
 def _coded(values: Values) -> tuple[list[str], Values]:
-    """The distinct values as text, and each element's place among them."""
+    """The distinct values as text, and each element's place among them. Only fractions are rounded."""
     distinct, codes = np.unique(values, return_inverse=True)
-    return [each if isinstance(each, str) else display(each, 4) for each in distinct.tolist()], codes.reshape(
-        values.shape
-    )
+    for digits in (4, 10, 17) if values.dtype.kind == "f" and (distinct % 1).any() else (17,):
+        texts = [each if isinstance(each, str) else display(each, digits) for each in distinct.tolist()]
+        if len(set(texts)) == len(texts):
+            break
+    return texts, codes.reshape(values.shape)
 
 
 def _ink(fill: Sequence[float]) -> str:
@@ -103,14 +105,14 @@ def _ink(fill: Sequence[float]) -> str:
 
 def _name_rows(axes: Axes, names: Sequence[str]) -> None:
     places = range(0, len(names), math.ceil(len(names) / MOST_NAMED))
-    axes.set_yticks(places, [short(names[each], 18) for each in places], fontsize=8)
+    axes.set_yticks(places, apart(names, 18)[:: places.step], fontsize=8)
     axes.set_ylim(len(names) - 0.5, -0.5)
 
 
 def _legend(axes: Axes, title: str, names: Sequence[str], fills: Sequence[Any]) -> None:
     patches = [Patch(facecolor=fill, edgecolor=GREY, linewidth=0.4) for fill in fills[: len(names)]]
     place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
-    axes.legend(patches, [short(each, 16) for each in names], title=short(title, 16), fontsize=8, **place)
+    axes.legend(patches, apart(names, 16), title=short(title, 16), fontsize=8, **place)
 
 
 def _grid(axes: Axes, name: str, cells: Values) -> None:

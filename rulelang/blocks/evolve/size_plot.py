@@ -36,6 +36,6 @@ def _front(axes: Axes, winner: Winner) -> None:
         least = float(np.min(values[values > 0]))
         axes.set_yscale("log") if values.min() else axes.set_yscale("symlog", linthresh=least)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.set_title("Size against error", fontsize=10)
+    axes.set_title("The best of each size", fontsize=10)
     axes.legend(fontsize=8)
     label(axes, "size of the formula", winner.goals.objectives[0].expression.text)

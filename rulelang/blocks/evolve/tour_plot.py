@@ -143,7 +143,7 @@ def _rounds(
         ends = np.roll(ends, -int(np.isin(order[vans == van], depots).argmax()), axis=0)
         lines += axes.plot(*np.vstack([ends[:, 0], ends[-1:, 1]]).T, marker="o", markersize=4, **style(len(lines)))
         names.append(
-            short(f"{name} {van if isinstance(van, str) else display(van)}: {legs[vans == van].sum():,.4g}", 32)
+            short(f"{name} {van if isinstance(van, str) else display(van)}: {legs[vans == van].sum():,.6g}", 32)
         )
     depot = axes.plot(*chart.places[depots[0]], "s", color="black", markersize=8)
     axes.set_aspect(chart.aspect, adjustable="datalim")

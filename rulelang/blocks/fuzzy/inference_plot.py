@@ -11,8 +11,9 @@ from matplotlib.ticker import MaxNLocator
 
 from rulelang.blocks.fuzzy.explanation import rule_text
 from rulelang.blocks.fuzzy.workings import Examiner, Workings, rule_spans
-from rulelang.drawing.layout import COLOURS, name_ticks, plain, shortened
+from rulelang.drawing.layout import COLOURS, plain, shortened
 from rulelang.drawing.request import Request
+from rulelang.drawing.rows import name_values
 from rulelang.drawing.sketches import Sketch
 from rulelang.drawing.subject import Subject, value_text
 from rulelang.stdlib.fuzzy.system import Output, Variable, propositions
@@ -27,7 +28,9 @@ FAINT, INK = "#c4c9d0", "#333333"
 def plot_inference(request: Request) -> Figure:
     """An input that is not given is at the middle of its range."""
     subject = Subject(request.model, request.name)
-    workings = Examiner(subject)(subject.point(request.inputs))
+    taking = Subject(request.model, request.name, is_raw=True) if request.is_raw else subject
+    point = taking.point(request.inputs)
+    workings = Examiner(subject)(taking.core_point(point))
     system, shown, spans = workings.system, workings.fired[:MOST_RULES_DRAWN], rule_spans(subject)
     read = {each.variable for at in shown for each in propositions(system.rules[at].condition)}
     kept = sorted(system.inputs, key=lambda each: each.name not in read)[:MOST_INPUTS_DRAWN]
@@ -39,7 +42,11 @@ def plot_inference(request: Request) -> Figure:
     for at in shown:
         place = f"line\N{NO-BREAK SPACE}{spans[at].line}" if spans else f"rule\N{NO-BREAK SPACE}{at + 1}"
         captions.append(plain(f"{_strength_text(workings, at)}   {rule_text(system.rules[at])}   ({place})", letters))
-    captions.append(plain(" ".join(_summary(workings, len(shown), len(columns))), letters))
+    summary = list(_summary(workings, len(shown), len(columns)))
+    if raw := [(each, x) for each, x in zip(taking.dials, point, strict=True) if each.name not in subject.block.inputs]:
+        values = (f"{each.name} = {value_text(each, x, each.high - each.low)}" for each, x in raw)
+        summary.append(f"It computes inputs from {', '.join(values)}.")
+    captions.append(plain(" ".join(summary), letters))
     heights = [size for text in captions for size in (0.14 + 0.17 * (text.count("\n") + 1), 0.85)]
     heights[-1] = 1.6
     picture = Figure(figsize=(width, sum(heights) + 0.1 * len(heights) + 1.3), dpi=120, layout="constrained")
@@ -108,19 +115,20 @@ def _note(axes: Axes, text: str) -> None:
 
 
 def _last_cell(axes: Axes, workings: Workings, variable: Variable) -> None:
-    value = workings.values[variable.name]
+    value, width = workings.values[variable.name], float(np.ptp(workings.extent(variable)))
     _outline(axes, workings.terms(variable).values(), FAINT if isinstance(variable, Output) else "#8a919b", 0.8)
     if isinstance(variable, Output):
         _fill(axes, workings.aggregate(variable), OUTPUT)
         note = workings.remark(variable) or variable.method.replace("_", " ")
         look: dict[str, Any] = {"color": ANSWER, "linewidth": 2.2, "zorder": 2 if variable.labels else 6}
     else:
-        given = workings.given[variable.name]
-        note = "" if given == value else f"given as {given:.6g}"
+        given = float(workings.given[variable.name])
+        note = "missing" if np.isnan(given) else f"given as {value_text(variable, given, width)}" * bool(given != value)
         look = {"color": INK, "linewidth": 1, "linestyle": "--"}
     if np.isfinite(value):
         axes.axvline(value, **look)
-    result = f"= {value_text(variable.labels, value)}" if np.isfinite(value) else "has no answer"
+    lack = "has no answer" if isinstance(variable, Output) else "has no value"
+    result = f"= {value_text(variable, value, width)}" if np.isfinite(value) else lack
     axes.set_xlabel(plain(f"{variable.name} {result}", 30), fontweight="bold", color=look["color"])
     _note(axes, note)
 
@@ -156,5 +164,5 @@ def _frame(axes: Axes, workings: Workings, variable: Variable, is_last: bool) ->
     axes.xaxis.set_major_locator(MaxNLocator(4 * is_last or 1, steps=[1, 2, 2.5, 5, 10]))
     if not is_last:
         axes.set_xticks([])
-    elif variable.labels:
-        name_ticks(axes.xaxis, variable.labels)
+    else:
+        name_values(axes.xaxis, variable)

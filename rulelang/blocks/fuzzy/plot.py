@@ -13,6 +13,7 @@ from rulelang.blocks.fuzzy.size_plot import draw_sizes
 from rulelang.blocks.fuzzy.workings import fuzzy_system
 from rulelang.drawing.layout import LEGEND_ROWS, footnote, label, panels, plain, style, wrapped
 from rulelang.drawing.request import Plot, Request
+from rulelang.drawing.rows import name_values
 from rulelang.drawing.sketches import extent, fixed_terms, places_for, term_sketch
 from rulelang.drawing.subject import Subject
 from rulelang.drawing.surface_plot import VariablePanel, plot_surface
@@ -93,6 +94,7 @@ def _terms(axes: Axes, variable: Variable) -> None:
         if sketch.is_band:
             axes.fill_between(x, sketch.lower, sketch.upper, color=look["color"], alpha=0.25)
     axes.update_datalim([(low, 0), (high, 1)])
+    name_values(axes.xaxis, variable)
     label(axes, variable.name, "degree")
 
 

@@ -1,19 +1,24 @@
 """What the plots of all learners share: a panel of the answers, and the regions over chosen inputs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rulelang.blocks.learning.regions_plot import has_regions, regions
 from rulelang.drawing.layout import footnote, panels
 from rulelang.drawing.request import Plot, Request
+from rulelang.drawing.subject import Subject
 from rulelang.drawing.trials import confusion, predicted_against_actual
 from rulelang.errors import Error
-from rulelang.stdlib.data.table import Table
+from rulelang.stdlib.data.table import Column, Table
 from rulelang.stdlib.learning import Fitted
 from rulelang.stdlib.learning.evaluation import try_out
+from rulelang.stdlib.learning.transforms import Encoded, Imputed
+from rulelang.support.wording import listing
 
 SIZE = (6.6, 4.6)
 
@@ -37,12 +42,21 @@ def beside_answers(request: Request, count: int, size: tuple[float, float] = SIZ
     return picture, axes[:count]
 
 
+def feature_title(fitted: Fitted, feature: Column) -> str:
+    """Its name, which says so if its numbers are not the data's."""
+    changes = (each for each in fitted.transforms if not isinstance(each, Imputed | Encoded))
+    return feature.name + ", as prepared" * any(feature.name in each.columns for each in changes)
+
+
 def _answers(axes: Axes, request: Request) -> str:
-    fitted, rows, noun = request.value.fitted, request.rows, "training rows"
+    fitted, rows, noun, remark = request.value.fitted, request.rows, "training rows", ""
     if rows is None:
+        remark = "The inputs are as prepared." * bool(fitted.transforms)
         fitted, rows, noun = _kept_rows(request)
+        request = replace(request, inputs=_as_kept(request))
     if has_regions(fitted, rows):
-        return regions(axes, request, fitted, rows, noun)
+        is_raw = request.rows is not None and request.is_raw
+        return f"{remark} {regions(axes, request, fitted, rows, noun, is_raw)}".strip()
     if request.over or request.inputs or not rows.target:
         raise Error(f"`{request.name}` can't be drawn over its inputs: it has state, reads text, or no input varies.")
     trial = try_out(fitted, rows, fitted.target)
@@ -62,5 +76,20 @@ def _kept_rows(request: Request) -> tuple[Fitted, Table, str]:
     targets = [] if answers is None else [replace(fitted.target, values=answers)]
     columns = [replace(each, values=values) for each, values in zip(fitted.features, cases.T, strict=True)]
     table = Table((*columns, *targets), fitted.target.name if targets else None)
-    noun += ", with the inputs as prepared" if fitted.transforms else ""
     return Fitted(fitted.features, (), fitted.predictor, fitted.outputs), table, noun
+
+
+def _as_kept(request: Request) -> Mapping[str, Any]:
+    """The given inputs, computed and prepared as the rows are that a written block keeps."""
+    fitted: Fitted = request.value.fitted
+    if not (request.inputs and (fitted.transforms or request.is_raw)):
+        return request.inputs
+    subject = Subject(request.model, request.name, is_raw=request.is_raw)
+    point = subject.point(request.inputs)
+    if lacking := [each for each in subject.block.inputs if each not in request.inputs]:
+        raise Error(
+            f"`{request.name}` keeps only rows that are computed or prepared. "
+            f"To place a call among them, give {listing(lacking)} too."
+        )
+    pairs = zip(fitted.features, np.array(fitted.prepared(subject.core_point(point)), float), strict=True)
+    return {each.name: each.labels[int(x)] if each.labels and np.isfinite(x) else float(x) for each, x in pairs}

@@ -8,13 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, Normalize
 from numpy.typing import NDArray
 
-from rulelang.blocks.learning.definition import ports_of
 from rulelang.drawing.layout import COLOURS, GREY, caption, mark, plain
 from rulelang.drawing.request import Request
-from rulelang.drawing.rows import CROWD, commonest, key, most_telling, name_axes, sample, scatter, spread
-from rulelang.drawing.subject import value_text
+from rulelang.drawing.rows import CROWD, commonest, key, most_telling, name_axes, sample, scatter, spread, unplaced
+from rulelang.drawing.subject import one_code, value_text
 from rulelang.errors import Error
-from rulelang.runtime.calls.conversion import coded
+from rulelang.ir.blocks import port_for
 from rulelang.stdlib.data.table import Column, Table
 from rulelang.stdlib.learning import Fitted
 from rulelang.stdlib.learning.learner import matched
@@ -30,12 +29,19 @@ def has_regions(fitted: Fitted, rows: Table) -> bool:
     return not is_free and bool(most_telling(rows.features, None, 1))
 
 
-def regions(axes: Axes, request: Request, fitted: Fitted, rows: Table, noun: str = "training rows") -> str:
-    """Gives a note if the points are a sample. The rows may lack a target."""
+def regions(axes: Axes, request: Request, fitted: Fitted, rows: Table, noun: str, is_raw: bool) -> str:
+    """Gives a note if the points are not all the rows. These may lack a target.
+
+    If `is_raw`, it is over the inputs that `run` takes, and the others are computed at each point.
+    """
     shown, note = sample(len(rows))
     inputs = [matched(rows[each.name], each) for each in fitted.inputs]
+    if is_raw:
+        columns_by_name = {each.name: each for each in (*rows.readable, *inputs)}
+        inputs = [columns_by_name[name] for name in request.block.inputs]
     actual = matched(rows[rows.target], fitted.target) if rows.target else None
-    given = {each.name: _code(each, request.inputs[each.name]) for each in request.chosen(list(request.inputs), inputs)}
+    named = request.chosen(list(request.inputs), inputs)
+    given = {each.name: one_code(port_for(each), request.inputs[each.name]) for each in named}
     free = most_telling([each for each in inputs if each.name not in given], actual, 2)
     swept = request.chosen(request.over, inputs) or free or most_telling(inputs, actual, 2)
     held = {each: given.get(each.name, _usual(each)) for each in inputs if each not in swept}
@@ -48,13 +54,17 @@ def regions(axes: Axes, request: Request, fitted: Fitted, rows: Table, noun: str
         columns += [replace(each, values=np.full(grid[0].size, value)) for each, value in held.items()]
     else:  # a flat slice through many inputs passes far from most rows, and may miss a whole class
         columns += _nearby(columns, swept, list(held))
-    answers = _answers(fitted, Table(tuple(columns))).reshape(grid[0].shape)
+    table = Table(tuple(columns))
+    with np.errstate(all="ignore"):
+        table = request.value.derivation.completed(table) if is_raw else table
+    answers = _answers(fitted, table).reshape(grid[0].shape)
 
     points, truth = [each.take(shown) for each in swept], actual and actual.take(shown)
+    unknown = replace(fitted.target, values=np.full(len(shown), np.nan))
     if len(swept) == 1:
-        _curve(axes, sides[0], answers, points[0], truth or replace(fitted.target, values=np.full(len(shown), np.nan)))
+        _curve(axes, sides[0], answers, points[0], truth or unknown)
     elif fitted.target.labels:
-        _classes(axes, sides, answers, points, truth or replace(fitted.target, values=np.full(len(shown), np.nan)))
+        _classes(axes, sides, answers, points, truth or unknown, "" if truth else noun)
     else:
         _amounts(axes, sides, answers, points, truth, fitted.target)
     if len(swept) == 2 and truth and truth.labels:
@@ -67,19 +77,14 @@ def regions(axes: Axes, request: Request, fitted: Fitted, rows: Table, noun: str
             )
     if len(swept) == 2 and all(each.name in given for each in swept):
         axes.plot(*(given[each.name] for each in swept), "w*", markeredgecolor="black", markersize=16, label="given")
+    elif len(swept) == 1 and swept[0].name in given:
+        axes.axvline(given[swept[0].name], color=GREY, linestyle="--", label="given")
     if fitted.target.labels or len(swept) == 1:
         key(axes, axes.lines, fitted.target.name if fitted.target.labels else "")
     others = _held_text(held, given) if is_slice else "with the other inputs as is usual for the rows nearby"
-    caption(axes, f"Its answers, and the {noun}", others)
-    return note
-
-
-def _code(column: Column, value: Any) -> float:
-    code = coded(ports_of([column], True)[0], value)
-    if code.ndim or not np.isfinite(code) or (column.labels and code < 0):
-        wanted = "one of its labels" if column.labels else "one finite number"
-        raise Error(f"`{column.name}` must be {wanted}, not {value!r:.60}.")
-    return float(code)
+    caption(axes, f"Its answers, and the {noun}" if truth or len(swept) == 2 else "Its answers", others)
+    placing = [*points, truth] if truth and (len(swept) == 1 or not truth.labels) else points
+    return f"{note} {unplaced(*placing)}".strip()
 
 
 def _usual(column: Column) -> float:
@@ -113,17 +118,15 @@ def _held_text(held: dict[Column, float], given: dict[str, float]) -> str:
     named = {
         each: value for each, value in held.items() if np.isfinite(value) and (len(held) <= 3 or each.name in given)
     }
-    parts = [f"{each.name} = {_value_text(each, value)}" for each, value in named.items()]
+    parts = [f"{each.name} = {value_text(each, value, _width(each))}" for each, value in named.items()]
     if len(named) < len(held):
         usual = "median or commonest label" if any(each.labels for each in held) else "median"
         parts.append(f"each other input at its {usual}")
     return f"with {', '.join(parts)}" * bool(parts)
 
 
-def _value_text(column: Column, value: float) -> str:
-    if column.is_date:
-        return str(np.datetime64(int(value), "D"))
-    return value_text(column.labels, value)
+def _width(column: Column) -> float:
+    return float(np.ptp(known)) if (known := column.values[np.isfinite(column.values)]).size else 0.0
 
 
 def _along(column: Column, given: float) -> NDArray[np.float64]:
@@ -151,8 +154,14 @@ def _curve(axes: Axes, x: NDArray[np.float64], answers: NDArray[np.float64], col
 
 
 def _classes(
-    axes: Axes, sides: list[NDArray[np.float64]], answers: NDArray[np.float64], points: list[Column], actual: Column
+    axes: Axes,
+    sides: list[NDArray[np.float64]],
+    answers: NDArray[np.float64],
+    points: list[Column],
+    actual: Column,
+    noun: str,
 ) -> None:
+    """`noun` names the points if they have no classes."""
     codes = commonest(actual, MOST_GROUPS)
     places = np.where(np.isnan(answers), np.nan, len(codes))
     for place, code in enumerate(codes):
@@ -163,6 +172,8 @@ def _classes(
     )
     _borders(axes, sides, answers)
     scatter(axes, points[0], points[1], actual)
+    if noun:
+        axes.lines[-1].set_label(noun)
     for place, code in enumerate(codes):  # a faint, large mark names each region without colour
         if (inside := answers == code).any():
             row, column = _deepest(inside)

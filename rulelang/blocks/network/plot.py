@@ -10,7 +10,7 @@ from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
 from rulelang.blocks.learning.plot import learner_plot
-from rulelang.drawing.layout import COLOURS, GREY, label, short, style
+from rulelang.drawing.layout import COLOURS, GREY, apart, label, short, style
 from rulelang.drawing.request import Request
 from rulelang.errors import Error
 from rulelang.stdlib.learning import Fitted
@@ -85,10 +85,11 @@ def _topology(axes: Axes, fitted: Fitted, network: Network) -> None:
     if len(answers) != network.last.size:  # one neuron decides between two labels
         answers = [fitted.target.name] * network.last.size
     for name, names, side in ((INPUTS, [each.name for each in fitted.features], -1), (network.last.name, answers, 1)):
-        for neuron, y in heights[name].items():
+        texts = apart([names[neuron] for neuron in heights[name]], 22)
+        for text, y in zip(texts, heights[name].values(), strict=True):
             align = "right" if side < 0 else "left"
             axes.annotate(
-                short(names[neuron], 22),
+                text,
                 (x[name], y),
                 (10 * side, 0),
                 textcoords="offset points",

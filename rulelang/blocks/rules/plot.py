@@ -4,17 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 from rulelang.blocks.learning.plot import plot_regions
 from rulelang.blocks.rules.family import RULE_LISTS
 from rulelang.blocks.rules.writer import Sentence
 from rulelang.drawing.diagrams import box, extent, sheet, write
-from rulelang.drawing.layout import COLOURS, GREY, wrapped
+from rulelang.drawing.layout import COLOURS, GREY, tint, wrapped
 from rulelang.drawing.request import Plot, Request
 from rulelang.drawing.surface_plot import plot_surface
-from rulelang.ir.explanations import equations
 from rulelang.stdlib.limits import MOST_CRISP_RULES_DRAWN
 
 LETTERS = 56  # in a line of a box
@@ -25,11 +23,9 @@ def _plot(request: Request) -> Figure:
     fitted = request.value.fitted
     sentences, notes, taken = RULE_LISTS.sentences(fitted), ["The first rule that applies answers."], set()
     if request.inputs:
-        explanation = request.model[request.name].core.explain(**request.inputs)
+        explanation, call = request.explained()
         taken = {each["number"] - 1 for each in explanation["rules"] if each["gives"]}
-        given = ", ".join(equations(explanation.inputs, dates=explanation.dates))
-        result = explanation.error or ", ".join(equations(explanation.outputs))
-        notes = [f"Thick lines mark what applies to {given}. The result: {result.rstrip('.')}."]
+        notes = [f"Thick lines mark what applies to {call}."]
     shown = sorted({*range(min(len(sentences), MOST_CRISP_RULES_DRAWN)), *taken, len(sentences) - 1})
     if len(shown) < len(sentences):
         notes.append(f"{len(sentences) - len(shown):,} rules are left out.")
@@ -54,12 +50,12 @@ def _plot(request: Request) -> Figure:
     for (place, condition, conclusion), y in zip(rows, levels.tolist(), strict=True):
         sentence, width = sentences[place], 2.4 if place in taken else 0.9
         colour = COLOURS[(sentence.label or 0) % len(COLOURS)]
-        tint = tuple(0.78 + 0.22 * np.array(to_rgb(colour))) if sentence.label is not None else "#eeeeee"
+        fill = "#eeeeee" if sentence.label is None else tint(sentence.label)
         write(axes, MARGIN - 0.08, y, [f"{place + 1}" * bool(sentence.parts)], ha="right", color=GREY)
         box(axes, MARGIN + extent(condition)[0] / 2, y, condition, 0, linewidth=width)
         axes.plot([MARGIN, middle], [y, y], color="black" if place in taken else GREY, linewidth=width)
         write(axes, middle - ARROW / 2, y - 0.03, ["then"], va="bottom", color=GREY)
-        box(axes, middle + extent(conclusion)[0] / 2, y, conclusion, 0, 0.09, facecolor=tint, linewidth=width)
+        box(axes, middle + extent(conclusion)[0] / 2, y, conclusion, 0, 0.09, facecolor=fill, linewidth=width)
         if most and sentence.counts:
             _bar(axes, sentence, (right, y), BAR / most, colour)
     return picture

@@ -12,6 +12,7 @@ from rulelang.drawing.layout import GREY, caption, footnote, label, panels, plai
 from rulelang.drawing.request import Request
 from rulelang.errors import Error
 from rulelang.stdlib.control.margins import Verdict
+from rulelang.support.wording import counted
 
 MOST_CASES = 20
 
@@ -40,7 +41,12 @@ def plot_frequency(request: Request) -> Figure:
         _mark_bode(gain, phase, frequencies, response, degrees)
         _mark_nyquist(plane, response)
         caption(gain, f"Bode plot, cut at {name}", width=44)
-    shown = f"In colour is the worst, {run.drawn.named(worst)}, and in grey {len(others)} others." if run.drawn else ""
+    shown = ""
+    if run.drawn:
+        rest_text = f"{len(others)} of the " * (len(others) < run.drawn.count - 1) + counted(
+            run.drawn.count - 1, "other"
+        )
+        shown = f"In colour is the worst, {run.drawn.named(worst)}, and in grey {rest_text}."
     sentence = loop.sentence()
     footnote(picture, f"`{run.name}`: {sentence}.", shown)
     return picture

@@ -11,9 +11,11 @@ from rulelang.blocks.simulate.definition import SimulateDefinition
 from rulelang.blocks.simulate.frequency_plot import plot_frequency
 from rulelang.blocks.simulate.results import Simulation
 from rulelang.blocks.simulate.wiring import TIME, Signal
-from rulelang.drawing.layout import footnote, label, panels, plain, style
+from rulelang.drawing.layout import GREY, footnote, label, panels, plain, style
 from rulelang.drawing.request import Plot, Request
-from rulelang.ir.declarations import Symbol
+from rulelang.ir import expressions as ir
+from rulelang.ir.declarations import Evaluator, Symbol
+from rulelang.ir.definitions import Const
 from rulelang.stdlib.limits import MOST_SIGNALS
 
 _ERROR = ""  # After a measure's path, this stands for its error. No signal has such a name.
@@ -26,7 +28,7 @@ def plot_simulate(request: Request) -> Figure:
     notes = [f"The first {MOST_SIGNALS} of {len(signals):,} signals. `measure:` chooses one."]
     footnote(picture, *notes * (len(signals) > MOST_SIGNALS), cases_note(run))
     for panel, signal in zip(axes, signals, strict=False):
-        draw_response(panel, request.symbol, signal, {".".join(signal): run})
+        draw_response(panel, request.symbol, signal, {".".join(signal): run}, request.model.interpreter)
     return picture
 
 
@@ -60,7 +62,9 @@ def _values(simulation: Symbol, run: Simulation, signal: Signal) -> Any:
     return _reference(run, _roles(simulation)[0][signal[:-1]]) - _values(simulation, run, signal[:-1])
 
 
-def draw_response(axes: Axes, simulation: Symbol, signal: Signal, runs: Mapping[str, Simulation]) -> None:
+def draw_response(
+    axes: Axes, simulation: Symbol, signal: Signal, runs: Mapping[str, Simulation], evaluator: Evaluator
+) -> None:
     """Of several cases, each run has a band that holds them all, and a line for the one that is worst in the first."""
     first = next(iter(runs.values()))
     time, case = first.read(TIME), first.worst_case
@@ -79,7 +83,13 @@ def draw_response(axes: Axes, simulation: Symbol, signal: Signal, runs: Mapping[
         axes.set_yticks(range(len(words)), [plain(each, 20) for each in words])
         axes.set_ylim(-0.3, len(words) - 0.7)
     path = _roles(simulation)[0].get(signal)
-    if path and (reference := _reference(first, path)) is not None:
+    reference = None if path is None else _reference(first, path)
+    if path and reference is None and (reference := _constant(simulation, first, path, evaluator)) is None:
+        note = f"The reference {'.'.join(path)} is not drawn. Give it a name in the simulation."
+        axes.text(
+            0.5, 0.01, plain(note, 60), transform=axes.transAxes, ha="center", va="bottom", fontsize=8, color=GREY
+        )
+    if reference is not None:
         reference = reference[case] if np.ndim(reference) > 1 else reference
         axes.plot(time, np.broadcast_to(reference, time.shape), "k:", label="reference")
     label(axes, "time", f"error of {'.'.join(signal[:-1])}" if signal[-1] == _ERROR else ".".join(signal))
@@ -95,6 +105,16 @@ def _reference(run: Simulation, path: Signal) -> Any:
         return float(".".join(path))
     except ValueError:
         return None
+
+
+def _constant(simulation: Symbol, run: Simulation, path: Signal, evaluator: Evaluator) -> Any:
+    """The value of a reference that is a `const`, unless a tuning or a case may have changed that."""
+    assert isinstance(simulation.definition, SimulateDefinition)
+    written = next(each for each in simulation.definition.plan.compared[1::2] if each.text == ".".join(path))
+    if not isinstance(written, ir.Global) or (run.drawn and written.symbol.uses):
+        return None
+    is_fixed = all(isinstance(each.definition, Const) for each in (written.symbol, *written.symbol.all_uses()))
+    return evaluator.evaluate(written) if is_fixed else None
 
 
 SIMULATE = Plot(plot_simulate, 65, plot_frequency)

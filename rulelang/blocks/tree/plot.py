@@ -6,16 +6,14 @@ from itertools import accumulate
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 from rulelang.blocks.learning.plot import learner_plot
 from rulelang.blocks.tree.regions import branch_regions
 from rulelang.blocks.tree.writer import condition_text
 from rulelang.drawing.diagrams import box, extent, sheet, write
-from rulelang.drawing.layout import COLOURS, GREY, shortened, wrapped
+from rulelang.drawing.layout import GREY, shortened, tint, wrapped
 from rulelang.drawing.request import Request
-from rulelang.ir.explanations import equations
 from rulelang.stdlib.data.table import Column
 from rulelang.stdlib.digits import significant
 from rulelang.stdlib.learning import Fitted
@@ -47,11 +45,9 @@ def plot_tree(request: Request) -> Figure:
     fitted = request.value.fitted
     tree, notes, taken = fitted.predictor.tree, [], set()
     if request.inputs:
-        explanation = request.model[request.name].core.explain(**request.inputs)
+        explanation, call = request.explained()
         taken = {place for path in explanation["paths"] for place in _places(fitted, tree, path["steps"])}
-        answer = explanation.error or ", ".join(equations(explanation.outputs))
-        given = ", ".join(equations(explanation.inputs, dates=explanation.dates))
-        notes.append(f"The thick path is that of {given}, which gives {answer}.")
+        notes.append(f"The thick path is that of {call}.")
     depth = _depth_that_fits(tree)
     nodes = _shown(fitted, tree, depth, taken)
     if any(_is_cut(tree, node) for node in nodes):
@@ -207,17 +203,8 @@ def _box(axes: Axes, tree: Tree, node: _Node, left: float, is_taken: bool) -> No
     x, own = left + extent(node.lines)[0] / 2, None if node.place is None else tree.nodes[node.place]
     width = 2.4 if is_taken else 0.9
     if isinstance(own, Leaf):
-        colour = COLOURS[int(own.answer) % len(COLOURS) if tree.class_count else 0]
-        box(
-            axes,
-            x,
-            node.y,
-            node.lines,
-            len(node.heading),
-            0.09,
-            facecolor=tuple(0.78 + 0.22 * np.array(to_rgb(colour))),
-            linewidth=width,
-        )
+        fill = tint(int(own.answer) if tree.class_count else 0)
+        box(axes, x, node.y, node.lines, len(node.heading), 0.09, facecolor=fill, linewidth=width)
     else:
         box(axes, x, node.y, node.lines, len(node.heading), linestyle="-" if node.children else "--", linewidth=width)
 

@@ -26,7 +26,7 @@ def plot_tune(request: Request) -> Figure:
         runs = {"after": tuned.evaluator.value(simulation)}
         if np.isfinite(tuned.before).all():  # as written, it may have had no answer
             runs["before"] = request.model.interpreter.value(simulation)
-        draw_response(panel, simulation, signal, runs)
+        draw_response(panel, simulation, signal, runs, request.model.interpreter)
         panel.set_title(plain(simulation.name, 45), fontsize=10)
     footnote(picture, *(cases_note(tuned.evaluator.value(each)) for each in simulations))
     return picture

@@ -198,7 +198,7 @@ def _value(model: Model, symbol: Symbol, failures: Failures) -> str:
         failures.note(error)
         return without_folders(model, str(error)).partition("\n")[0]
     is_small = isinstance(plain(value), float | int | str | RangeValue) or not symbol.uses
-    return without_folders(model, display(value, 6)) if is_small else f"a {type_of(value).name}"
+    return without_folders(model, display(value, 6), "…/") if is_small else f"a {type_of(value).name}"
 
 
 def _shows(model: Model, failures: Failures, appendix: Appendix) -> Iterator[str]:

@@ -37,12 +37,12 @@ def highlighted(text: str) -> str:
     return "".join(pieces)
 
 
-def without_folders(model: Model, message: str) -> str:
-    """A report is passed on, so it names files and not where they are."""
+def without_folders(model: Model, message: str, mark: str = "") -> str:
+    """A report is passed on, so it names files and not where they are. `mark` stands for what is left out."""
     folders = {str(each) for file in model.files for each in (file.parent, file.resolve().parent) if each.name}
     for folder in sorted(folders, key=len, reverse=True):
-        message = re.sub(rf"(?<![\w/\\]){re.escape(folder)}[/\\]", "", message)
-    return _FOLDERS.sub("", message)
+        message = re.sub(rf"(?<![\w/\\]){re.escape(folder)}[/\\]", mark, message)
+    return _FOLDERS.sub(mark, message)
 
 
 def message_html(model: Model, message: str, severity: str) -> str:

@@ -26,7 +26,12 @@
 - A learner's regions are drawn over its two most telling inputs, with the training rows on top. A ring marks each row
   that it gets wrong. At each point, the other inputs take the mean of the rows nearby. With `--over` or `NAME=VALUE`,
   they are held at their medians instead.
-- A `system` can be drawn `--over` inputs that have ranges. One with state is drawn at its first step. A `som` drawn
+- For a block that computes inputs from other columns, name the columns that `run` takes, or else the computed inputs,
+  but not both. One that looks at earlier rows takes only the computed inputs. A written block has no range for a column
+  that only its formulas read, so give that a value.
+- A saved `knn` or `svm` is drawn in the units of its prepared rows. A call is placed among them if it gives every input.
+- A simulation's reference is drawn if it is a signal, a number or a `const`.
+- A `system` can be drawn `--over` inputs that have ranges. An input with a default is held there. One with state is drawn at its first step. A `som` drawn
   `--over` columns shows each unit's value of them.
 - A learner that reads free text shows its confusion matrix in place of regions.
 - A tour's cities are drawn at their coordinates if the distances come from `great_circle` or a planar TSPLIB file.

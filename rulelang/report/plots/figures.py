@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from rulelang.blocks import KINDS, part_of
 from rulelang.drawing.layout import short
 from rulelang.drawing.request import Plot, Request
+from rulelang.drawing.rows import name_far_dates
 from rulelang.drawing.sketches import verify_drawable
 from rulelang.errors import Error
 from rulelang.ir.declarations import Symbol
@@ -31,6 +32,8 @@ def figure(
     for panel in (each for each in picture.axes if each.has_data()):
         verify_drawable(panel.get_xlabel(), panel.dataLim.intervalx)
         verify_drawable(panel.get_ylabel(), panel.dataLim.intervaly)
+    for axis in (each for panel in picture.axes for each in (panel.xaxis, panel.yaxis)):
+        name_far_dates(axis)
     picture.suptitle(short(f"{keyword} {name}", int(7.5 * picture.get_figwidth())), fontweight="bold")
     add_fonts(picture)
     return inline(picture)
