@@ -7,6 +7,7 @@ import numpy as np
 from rulelang.stdlib.data.table import Table
 from rulelang.stdlib.learning.evaluation import Baseline, try_out
 from rulelang.stdlib.learning.learner import Fitted, Recipe, with_target
+from rulelang.stdlib.learning.moments import is_constant
 from rulelang.stdlib.learning.preparation import DropOutliers
 from rulelang.stdlib.learning.steps import LearningError
 
@@ -40,7 +41,7 @@ def verify_beats_baseline(fitted: Fitted, recipe: Recipe, table: Table) -> None:
         if own < CLEARLY_BETTER * usual and (not target.labels or usual * SAMPLE >= FEWEST_MISSES):
             return
     own, usual = errors(table)
-    if own <= SLACK * usual + 1e-6 * (1 if target.labels else abs(constant[0]) or 1) * (not usual):
+    if own <= SLACK * usual + 1e-6 * (1 if target.labels else abs(constant[0]) or 1) * is_constant(target.values):
         return
     if target.labels:
         label = target.labels[constant.argmax()]

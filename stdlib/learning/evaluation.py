@@ -66,10 +66,10 @@ def try_out(fitted: Fitted, rows: Table, target: Column) -> Trial:
 
 
 def fold_trials(
-    table: Table, folds: Iterable[Fold], fit: Callable[[Table, int], Fitted], target: Column, first: int = 1
+    table: Table, folds: Iterable[Fold], fit: Callable[[Table, int], Fitted], target: Column
 ) -> list[Trial]:
     """`fit` is given the rows to learn from, and the trial's number."""
-    return [try_out(fit(rows, trial), test, target) for trial, (rows, test) in enumerate(parted(table, folds), first)]
+    return [try_out(fit(rows, trial), test, target) for trial, (rows, test) in enumerate(parted(table, folds), 1)]
 
 
 def parted(table: Table, folds: Iterable[Fold]) -> Iterator[tuple[Table, Table]]:

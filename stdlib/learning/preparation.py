@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from rulelang.stdlib.data.table import Column, Scale, Table
 from rulelang.stdlib.learning.limits import verify_size, verify_summable
+from rulelang.stdlib.learning.moments import deviation, is_constant, mean
 from rulelang.stdlib.learning.steps import LABELLED, NUMERIC, LearningError, Step, Transform
 from rulelang.stdlib.learning.transforms import (
     Discretized,
@@ -26,26 +27,23 @@ from rulelang.stdlib.limits import MOST_CELLS, MOST_CORRELATED
 
 Array = NDArray[np.float64]
 
+HAIR = 1e-10  # Shares that differ by less are equal: 0.28 of 100 rows is 28, though the product is a little more.
+
 
 def _known(column: Column, table: Table) -> tuple[Array, Array]:
-    """The values that are not missing, and their weights. Of none, a lone 0."""
+    """The values that are not missing, and their weights. Of none, a lone 0; of a constant, only the first."""
     verify_summable(column)
     present = ~np.isnan(column.values) & (table.weights is None or table.weights > 0)
-    if not present.any():
-        return np.zeros(1), np.ones(1)
-    return column.values[present], table.row_weights[present]
-
-
-def _mean(column: Column, table: Table) -> float:
-    values, weights = _known(column, table)
-    return float(np.clip(np.average(values, weights=weights), values.min(), values.max()))  # a constant's is exact
+    values = column.values[present] if present.any() else np.zeros(1)
+    return (values[:1], np.ones(1)) if is_constant(values) else (values, table.row_weights[present])
 
 
 def _quantiles(column: Column, table: Table, shares: Any) -> Array:
+    """The least values with these shares of the weight at or below them."""
     values, weights = _known(column, table)
     order = np.argsort(values)
     reached = np.cumsum(weights[order])
-    return np.asarray(values[order][np.searchsorted(reached, np.multiply(shares, reached[-1]))])
+    return np.asarray(values[order][np.searchsorted(reached, np.subtract(shares, HAIR) * reached[-1])])
 
 
 def _names(columns: Sequence[Column]) -> tuple[str, ...]:
@@ -77,12 +75,7 @@ class Standardize(Step):
 
     def fit(self, table: Table) -> tuple[Table, list[Transform]]:
         columns = self.chosen(table)
-        means = np.array([_mean(column, table) for column in columns])
-        deviations = np.zeros(len(columns))
-        for place, column in enumerate(columns):
-            values, weights = _known(column, table)
-            if extent := np.ptp(values):  # a constant's deviation is only rounding; and squares may overflow
-                deviations[place] = extent * np.sqrt(np.average(((values - means[place]) / extent) ** 2, None, weights))
+        means, deviations = (np.array([moment(*_known(x, table)) for x in columns]) for moment in (mean, deviation))
         return table, [Standardized(_names(columns), means, deviations)] if columns else []
 
 
@@ -116,9 +109,11 @@ class Impute(Step):
             values, weights = _known(column, table)
             distinct, places = np.unique(values, return_inverse=True)
             return float(distinct[np.bincount(places, weights).argmax()])
-        if column.scale == "ordinal" or self.by == "median":
+        if column.scale == "ordinal":
             return float(_quantiles(column, table, 0.5))
-        return _mean(column, table)
+        if self.by == "median":  # Of an even count, it is halfway between the middle two.
+            return float(_quantiles(column, table, [0.5, 0.5 + 2 * HAIR]).mean())
+        return mean(*_known(column, table))
 
 
 @dataclass(frozen=True)
@@ -152,8 +147,8 @@ class Pca(Step):
         if not (columns := self.chosen(table)):
             return table, []
         verify_size("The columns for `pca`", len(columns), MOST_CORRELATED, "Name fewer, or keep fewer words.")
-        mean = np.array([_mean(column, table) for column in columns])
-        centred = np.nan_to_num(np.column_stack([column.values for column in columns]) - mean)
+        means = np.array([mean(*_known(column, table)) for column in columns])
+        centred = np.nan_to_num(np.column_stack([column.values for column in columns]) - means)
         centred /= np.abs(centred).max() or 1.0
         weighted = centred if table.weights is None else centred * table.weights[:, None]
         variances, vectors = np.linalg.eigh(weighted.T @ centred)
@@ -161,7 +156,7 @@ class Pca(Step):
         count = int(self.keep if self.keep >= 1 else np.searchsorted(explained, self.keep * explained[-1]) + 1)
         axes = vectors.T[::-1][:count]
         signs = np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])  # the library's are arbitrary
-        return table, [Projected(_names(columns), mean, axes * signs[:, None])]
+        return table, [Projected(_names(columns), means, axes * signs[:, None])]
 
 
 @dataclass(frozen=True)

@@ -125,7 +125,7 @@ class Parting:
         elif self.copies:
             units = _joined(units, self.copies[1])
         order = time_order(self.times) if self.times else np.arange(len(units))
-        return _as_they_appear(units[order])[np.argsort(order)]
+        return as_they_appear(units[order])[np.argsort(order)]
 
     def _of_rows(self, method: Folds | Holdout, generator: np.random.Generator) -> Iterator[Mask]:
         rows = np.arange(len(self.table))
@@ -176,7 +176,7 @@ class Parting:
 
 
 def group_numbers(table: Table) -> Indexes | None:
-    return _as_they_appear(table.groups.values) if table.groups else None
+    return as_they_appear(table.groups.values) if table.groups else None
 
 
 def group_folds(table: Table, count: int, generator: np.random.Generator) -> Indexes | None:
@@ -187,7 +187,7 @@ def group_folds(table: Table, count: int, generator: np.random.Generator) -> Ind
     return _balanced(groups, table[str(table.target)], np.ones(min(count, groups.max() + 1)), generator)
 
 
-def _as_they_appear(values: NDArray[np.generic]) -> Indexes:
+def as_they_appear(values: NDArray[np.generic]) -> Indexes:
     _, firsts, kinds = np.unique(values, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(firsts))[kinds]
 

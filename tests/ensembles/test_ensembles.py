@@ -183,3 +183,9 @@ def test_one_members_weight_may_be_anothers_input():
     text = "data d { target: y }; tree a { learn: d }; tree b { learn: d; weight: w }; vote v { of: a, b }"
     rows = {"x": [1, 2, 3, 4], "w": [1, 2, 2, 1], "y": list("aabb")}
     assert rulelang.loads(text, data={"d": rows}, engine="numpy")["v"](x=4, w=1) == "b"
+
+
+@pytest.mark.parametrize("model", ["forest m { learn: d; trees: 8 }", "bag m { learn: d; count: 7 }"])
+def test_a_constant_target_is_learned_with_no_split(model):
+    rows = {"x": np.arange(30) / 7, "y": [1 / 3] * 30}
+    assert rulelang.loads("data d { target: y }\n" + model, data={"d": rows})["m"](x=1.0) == pytest.approx(1 / 3)

@@ -51,6 +51,22 @@ def test_a_weight_is_as_good_as_repeats(step):
     assert weighted == pytest.approx(prepared(step, table(a=[NAN, 1, 2, 3, 9, 9, 9, 9, 9]))[:5], nan_ok=True)
 
 
+def test_a_column_that_differs_only_by_rounding_is_constant():
+    totals = np.random.default_rng(0).dirichlet([1, 1, 1], 40).sum(axis=1)
+    assert np.ptp(totals) > 0
+    for step in (Standardize(), Normalize(), Discretize()):
+        assert not prepared(step, table(a=totals)).any()
+    rows = {"x": np.arange(40) / 3, "total": totals, "y": ["low"] * 20 + ["high"] * 20}
+    model = rulelang.loads("data d { target: y }; bayes m { learn: d }", data={"d": rows}, engine="numpy")
+    assert model["m"](x=np.array([1.0, 12.0]), total=1.001).tolist() == ["low", "high"]
+
+
+def test_medians_and_equal_bins_are_exact():
+    assert prepared(Impute(by="median"), table(a=[1, 2, 6, 9, NAN]))[-1] == np.median([1, 2, 6, 9])
+    bins = prepared(Discretize((), 25, "frequency"), table(a=np.arange(100)))
+    assert np.bincount(bins.ravel().astype(int)).tolist() == [4] * 25
+
+
 def test_steps_by_hand():
     colour = Column.of_labels("c", ["r", "g", "g", "b", None])
     assert prepared(Impute(), table(a=[1, 2, 6, NAN, 3], c=colour))[3:].tolist() == [[3, 2], [3, 1]]

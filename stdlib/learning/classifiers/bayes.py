@@ -10,6 +10,7 @@ from rulelang.stdlib.data.table import Column, Table
 from rulelang.stdlib.graph import LookupTable, Number, exp, fold, is_nan, maximum, minimum, select, total
 from rulelang.stdlib.learning import Learner, LearningError, Predictor
 from rulelang.stdlib.learning.limits import verify_summable
+from rulelang.stdlib.learning.moments import is_constant
 from rulelang.stdlib.learning.transforms import WordColumn
 
 Array = NDArray[np.float64]
@@ -131,7 +132,8 @@ class BayesLearner(Learner):
 
 def _normal(values: Array, classes: NDArray[np.intp], members: Array) -> Normal:
     ordered, sizes = np.sort(values), members.sum(axis=1)
-    if not (steps := np.count_nonzero(ordered[1:] != ordered[:-1])):
+    steps = np.count_nonzero(ordered[1:] != ordered[:-1])
+    if not steps or is_constant(ordered):
         return Normal(np.zeros(len(sizes)), np.ones(len(sizes)))
     low, extent = ordered[0], ordered[-1] - ordered[0]
     values = (values - low) / extent  # so that squares can't overflow

@@ -7,6 +7,7 @@ import numpy as np
 from rulelang.stdlib.learning import LearningError
 from rulelang.stdlib.learning.clusters.centres import Array, Centres, Grouping, Indexes, sums_by
 from rulelang.stdlib.learning.clusters.clusterer import Clusterer, verify_enough
+from rulelang.stdlib.learning.splits import as_they_appear
 from rulelang.stdlib.limits import MOST_HIERARCHY_ROWS
 
 
@@ -45,5 +46,4 @@ def _groups(count: int, pairs: Indexes) -> Indexes:
     roots = np.arange(count + len(pairs))
     for step in reversed(range(len(pairs))):
         roots[pairs[step]] = roots[count + step]
-    _, firsts, groups = np.unique(roots[:count], return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(firsts))[groups]
+    return as_they_appear(roots[:count])

@@ -65,7 +65,8 @@ class Forest(Predictor):
     def by_tree(self, inputs: Sequence[Number]) -> Callable[[Number], Sequence[Number]]:
         """Gives the answers of the tree with an index. If that is known, the tree is traced as nested choices."""
         splits, numbers, following, answers = self._tables
-        roots, successors = LookupTable(numbers[self.roots]), LookupTable(following)
+        # Each table has a spare entry, since a forest may have no split at all.
+        roots, successors = LookupTable(numbers[self.roots]), LookupTable(np.append(following, 0))
         # Where a missing value jumps, a loop reads a second copy of the inputs, in which it is infinite.
         values = indexable([*inputs, *(select(is_nan(x), np.inf, x) for x in inputs if self.missing_jumps.any())])
         columns, thresholds, is_labelled = (

@@ -11,6 +11,7 @@ from rulelang.stdlib.data.table import Column, Table
 from rulelang.stdlib.learning import Learner
 from rulelang.stdlib.learning.ensembles.forest import LEAF, Forest
 from rulelang.stdlib.learning.limits import verify_size, verify_squarable
+from rulelang.stdlib.learning.metrics import Trial
 from rulelang.stdlib.learning.preparation import verify_encodable
 from rulelang.stdlib.learning.splits import copies_in
 from rulelang.stdlib.learning.transforms import encoded_labels
@@ -165,10 +166,5 @@ def _score(table: Table, answers: Floats) -> float:
     target = table[str(table.target)]
     if not len(table):
         return np.nan
-    if target.labels:
-        return float(np.average(answers.argmax(axis=1) == target.values, weights=table.weights))
-    error, variance = (
-        float(np.average((target.values - each) ** 2, weights=table.weights))
-        for each in (answers[:, 0], np.average(target.values, weights=table.weights))
-    )
-    return 1 - error / variance if variance else np.nan
+    trial = Trial(target.values, answers, table.row_weights)
+    return trial.accuracy() if target.labels else trial.of_regression()["r2"]

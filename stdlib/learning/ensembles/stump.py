@@ -7,10 +7,10 @@ import numpy as np
 from rulelang.stdlib.data.table import Column, Table
 from rulelang.stdlib.learning import Learner
 from rulelang.stdlib.learning.ensembles.forest import LEAF, Forest
+from rulelang.stdlib.learning.trees.information import bits
 from rulelang.stdlib.learning.trees.rows import Floats
 
 NEVER = 3e38  # as a threshold, only missing values jump; it fits a C float
-TINY = 1e-300
 
 
 class Stump(Learner):
@@ -57,5 +57,4 @@ def _best_questions(features: tuple[Column, ...], counts: Floats) -> Iterator[tu
 
 def _entropy(counts: Floats) -> Floats:
     """Times the weight of the rows."""
-    shares = counts / np.maximum(counts.sum(axis=-1, keepdims=True), TINY)
-    return np.asarray(-(counts * np.log(np.maximum(shares, TINY))).sum(axis=-1))
+    return np.asarray(bits(counts, counts.sum(axis=-1, keepdims=True)).sum(axis=-1))

@@ -8,7 +8,7 @@ import numpy as np
 from rulelang.stdlib.data.table import Column, Table
 from rulelang.stdlib.data.times import time_order
 from rulelang.stdlib.data.windows import fresh_starts
-from rulelang.stdlib.learning import Learner, LearningError, Step
+from rulelang.stdlib.learning import Learner, LearningError, Step, moments
 from rulelang.stdlib.learning.learner import feature_rows
 from rulelang.stdlib.learning.limits import verify_size
 from rulelang.stdlib.learning.networks.activations import LINEAR, RELU, SIGMOID, SOFTMAX, STEP, TANH, Array
@@ -94,7 +94,7 @@ class NetworkLearner(Learner):
             # Adaline learns its sum, towards -1 and 1; only its answer goes through the step.
             network, targets = _with_last(network, replace(last, activation=LINEAR)), 2 * targets - 1
         elif not (classifies or self._has_start) and type(last) is Dense and last.activation is LINEAR:
-            mean, deviation = _spread(target.values, weights)
+            mean, deviation = moments.mean(target.values, weights), moments.deviation(target.values, weights)
         scaled = (targets - mean) / (deviation or 1.0)
         is_fresh = fresh_starts(table) if self.is_sequential else None
         examples, held_out = self._split(
@@ -211,9 +211,3 @@ def _in_target_units(network: Network, history: History, mean: float, deviation:
     return _with_last(network, replace(network.last, arrays=unscaled)), replace(
         history, training=training, validation=validation
     )
-
-
-def _spread(values: Array, weights: Array) -> tuple[float, float]:
-    """The mean and standard deviation. Divided by their extent, the squares can't overflow."""
-    mean, extent = float(np.average(values, weights=weights)), float(np.ptp(values))
-    return mean, extent and extent * math.sqrt(np.average(((values - mean) / extent) ** 2, weights=weights))
