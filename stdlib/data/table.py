@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 Scale: TypeAlias = Literal["nominal", "ordinal", "interval", "ratio", "text"]
 # For each column that a formula reads, the latest row that it may read there. Along a chain of formulas these add up.
-Reach: TypeAlias = Mapping[str, float]
+# A column of the same table is given by its name, and one of another table as it is.
+Reach: TypeAlias = Mapping["str | Column", float]
 EARLIER, NOW, LATER = -1.0, 0.0, np.inf
 
 

@@ -1,6 +1,7 @@
 """A statistic in a computed column comes from the training rows alone. pandas gives the expected values."""
 
 import pickle
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -121,3 +122,18 @@ def test_an_input_that_gets_its_own_answer_by_way_of_other_rows_is_refused(colum
 )
 def test_earlier_answers_and_statistics_of_inputs_may_be_inputs(columns):
     assert with_inputs(columns)["m"].inputs
+
+
+@pytest.mark.parametrize(("source", "is_leak"), [("d", True), ("old", False)])
+@pytest.mark.parametrize("sides", ["d, means", "means, d"])
+def test_a_joined_table_of_mean_answers_must_come_from_other_rows(source, is_leak, sides):
+    text = f"""data d {{}}; data old {{}}
+        data means {{ column g = ["a", "b"]; column z = [mean({source}.y[{source}.g == k]) for k in g] }}
+        data both {{ from: join({sides}); target: y }}; tree m {{ learn: both }}"""
+    with pytest.raises(ModelError, match="`z` is computed from `y`") if is_leak else nullcontext():
+        assert (
+            "z"
+            in rulelang.loads(text, data={"d": FRAME[:20], "old": FRAME[20:].reset_index(drop=True)}, engine="numpy")[
+                "m"
+            ].inputs
+        )

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulelang.blocks.data.order import row_text
-from rulelang.blocks.data.origins import column_reach, row_reach, traced_back
+from rulelang.blocks.data.origins import among, column_reach, row_reach, traced_back
 from rulelang.blocks.data.row_formulas import NotRowWise, row_formula
 from rulelang.blocks.data.statistics import TrainingInterpreter
 from rulelang.blocks.data.windows import COLUMN, FUNCTIONS, looking_back_in
@@ -103,17 +103,16 @@ def with_computed(
                 interpreter.has_statistic or formula.locals_read() & {*inherited, *changing}
             ):
                 changing[name] = formula
-            reach = column_reach(formula, columns, evaluator)
-            if table.columns and (reach or formula.locals_read()):  # Made-up rows have no raw columns to go back to.
+            reach = among(column_reach(formula, evaluator), columns.values())
+            if table.columns and formula.locals_read():
                 with suppress(NotRowWise):
                     closed = row_formula(formula, partial(_value_of, columns=columns, interpreter=interpreter))
                     reach = row_reach(closed)
-                    portable |= (
-                        {}
-                        if declared.missing or declared.not_applicable or not formula.locals_read()
-                        else {name: closed}
-                    )
-                origins[name] = traced_back(reach, origins)
+                    portable |= {} if declared.missing or declared.not_applicable else {name: closed}
+            reach = traced_back(reach, origins)
+            # Made-up rows have no raw columns to go back to, except in other tables.
+            if reach := {key: row for key, row in reach.items() if table.columns or isinstance(key, Column)}:
+                origins[name] = reach
             columns |= {each.name: each for each in made}
     if scope.has_errors:
         return None

@@ -19,10 +19,11 @@ _RUNNING = ("cumsum", "cummax", "scan", "solve")  # They have no row formula, ye
 
 def row_reach(formula: tree.Expression) -> Reach:
     """Its statistics are numbers by now, which each fold takes from its own training rows."""
-    return dict.fromkeys(columns_read(formula), EARLIER) | dict.fromkeys(columns_read(formula, is_now=True), NOW)
+    now = columns_read(formula, is_now=True)
+    return {name: NOW if name in now else EARLIER for name in columns_read(formula)}
 
 
-def column_reach(formula: ir.Expression, columns: Mapping[str, Column], evaluator: Evaluator) -> Reach:
+def column_reach(formula: ir.Expression, evaluator: Evaluator) -> Reach:
     """For a formula that takes whole columns. A part that is not known to go row by row may read any row."""
 
     def reach(part: ir.Expression, names: Mapping[str, Reach]) -> Reach:
@@ -32,8 +33,10 @@ def column_reach(formula: ir.Expression, columns: Mapping[str, Column], evaluato
                 return names.get(part.name, {})
             case ir.Global():
                 return of_global(part.symbol)
-            case ir.Member(operands=(ir.Global() as owner,)) if part.name in columns:
-                return {part.name: NOW} if _has_column(evaluator.evaluate(owner), columns[part.name]) else {}
+            case ir.Member(operands=(ir.Global() as owner,)):
+                table = evaluator.evaluate(owner)
+                columns = table.table.readable if isinstance(table, TableValue) else ()
+                return {each: NOW for each in columns if each.name == part.name}
             case ir.Comprehension(operands=(source, element)):
                 whole = {name: _moved(each, LATER) for name, each in names.items()}
                 return _latest([items := reach(source, names), reach(element, {**whole, part.name: items})])
@@ -69,14 +72,20 @@ def column_reach(formula: ir.Expression, columns: Mapping[str, Column], evaluato
 
 def traced_back(reach: Reach, origins: Mapping[str, Reach]) -> Reach:
     """Adds what these columns are made from. One that looks ahead may hold a later row's value in any of its rows."""
-    ahead = {name: LATER for name in reach if LATER in origins.get(name, {}).values()}
-    return _latest([reach, ahead, *(_moved(origins.get(name, {}), offset) for name, offset in reach.items())])
+    sources = {name: origins[name] for name in reach if isinstance(name, str) and name in origins}
+    ahead: Reach = {name: LATER for name, each in sources.items() if LATER in each.values()}
+    return _latest([reach, ahead, *(_moved(each, reach[name]) for name, each in sources.items())])
 
 
-def _has_column(owner: object, column: Column) -> bool:
-    """Whether it is a table with this very column, as the one that the rows come from is."""
-    others = owner.table.readable if isinstance(owner, TableValue) else ()
-    return any(x.name == column.name and np.array_equal(x.values, column.values, equal_nan=True) for x in others)
+def among(reach: Reach, columns: Iterable[Column]) -> Reach:
+    """Another table's column may be one of these, as when their rows come from that table."""
+    own = {each.name: each.values for each in columns}
+
+    def known(key: str | Column) -> str | Column:
+        is_own = isinstance(key, Column) and np.array_equal(key.values, own.get(key.name, ()), equal_nan=True)
+        return key.name if isinstance(key, Column) and is_own else key
+
+    return _latest({known(key): row} for key, row in reach.items())
 
 
 def _moved(reach: Reach, offset: float) -> Reach:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rulelang.blocks.data.images import images_table
+from rulelang.blocks.data.origins import among
 from rulelang.blocks.data.row_formulas import with_fitting_formulas
 from rulelang.check.scope import Scope
 from rulelang.check.settings import word_of
@@ -121,13 +122,13 @@ def _join(call: tree.Call, scope: Scope) -> Table | None:
     # A column that the left table ignores gives way to the right one's of that name. Repeated rows would upset a lag.
     added = {each.name for each in theirs}
     left = with_fitting_formulas(left, added, keeps_order=bool(np.diff(rows).all()))
-    origins = {
-        names[name]: {names.get(x, x): row for x, row in right.origins[name].items()}
-        for name in names.keys() & right.origins
-    }
+    origins = {name: among(each, right.readable) for name, each in left.origins.items()}
+    for name in names.keys() & right.origins:
+        reach = {names.get(x, x) if isinstance(x, str) else x: row for x, row in right.origins[name].items()}
+        origins.setdefault(names[name], among(reach, left.readable))
     aside = tuple(each for each in left.aside if each.name not in added)
     refits = left.refits_of({each.name: each.name for each in (*aside, *left.columns)})
-    left = replace(left, aside=aside, origins=origins | dict(left.origins), refits=refits)
+    left = replace(left, aside=aside, origins=origins, refits=refits)
     refits = right.refits_of({old: new for old, new in names.items() if old not in keys})
     return joined(left, Table(theirs, target, right.weights, refits=refits), rows, partners)
 

@@ -65,7 +65,7 @@ def verify_no_leak(data: Data, scope: Scope) -> None:
     """An input that is computed from the answer scores well, and is useless where the answer is not known."""
     table, block = data.table, data.symbol.name
     target, inputs = str(table.target), {each.name for each in table.features}
-    origins = {name for name, row in table.origins.get(target, {}).items() if row >= NOW}
+    origins = {name for name, row in _sources(table, target) if row >= NOW}
     # A target that restates one column is known to whoever knows that column.
     answers = {target, *(origins if len(origins) == 1 and not origins <= inputs else ())}
     if len(origins) == 1 and origins < inputs:
@@ -75,7 +75,7 @@ def verify_no_leak(data: Data, scope: Scope) -> None:
     # A target such as the next row's `x` is given away by the later rows of `x`, even if `x` itself is an input.
     coming = {name for name in origins if len(origins) == 1 and table.origins[target][name] == LATER}
     for name in sorted(inputs):
-        for source, row in sorted(table.origins.get(name, {}).items()):
+        for source, row in _sources(table, name):
             if (source in answers and row >= NOW) or (source in coming and row == LATER):
                 what = "the target" if source == target else f"which the target `{target}` restates"
                 advice = (
@@ -84,6 +84,10 @@ def verify_no_leak(data: Data, scope: Scope) -> None:
                 hint = f"{advice}, or write `ignore: {write_name(name)}` in `{block}`."
                 scope.error(data.span, f"The input `{name}` is computed from `{source}`, {what}.", hint)
                 break
+
+
+def _sources(table: Table, column: str) -> list[tuple[str, float]]:
+    return sorted((name, row) for name, row in table.origins.get(column, {}).items() if isinstance(name, str))
 
 
 def computed_statements(
