@@ -9,8 +9,10 @@ import pandas
 import pytest
 from pyarrow import parquet
 from table_columns import holds
+from typer.testing import CliRunner
 
 import rulelang
+from rulelang.cli import app
 
 CLEAN = "town,load,day\nÉvora,1234.5,2024-01-15\nFaro,-2,2024-02-03\nBraga,,2024-03-01\n"
 
@@ -259,6 +261,48 @@ def test_a_logger_export_opens_unaided(read, content):
     holds(read(content), **SERVICE)
 
 
+@pytest.mark.parametrize("rows", [3, 300])  # Arrow reads the long ones.
+@pytest.mark.parametrize(
+    ("word", "gap", "other", "value"),
+    [
+        ("1900-01-01", "1900-01-01", "1970-01-03", 2),
+        ("1900-01-01", "1900-01-01 00:00:00", "1970-01-03 06:00:00", 2.25),
+        ("9,999", "9,999", "9999", 9999),
+        ("-999", "-999%", "25%", 0.25),
+    ],
+)
+def test_a_missing_value_is_found_in_a_table_of_any_length(read, rows, word, gap, other, value):
+    table = read(f"x;y\n{gap};0,5\n" + f"{other};0,5\n" * rows, f'missing: "{word}"')
+    holds(table, x=[nan, *[value] * rows], y=[0.5] * (rows + 1))
+
+
+DAYS = pandas.to_datetime(["1900-01-01", "1970-01-03"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "settings", "expected"),
+    [
+        (np.float32([-999.9, 2]), "missing: -999.9", [nan, 2]),
+        (DAYS, 'missing: "1900-01-01"', [nan, 2]),
+        (DAYS, "column x { scale: nominal }", ["1900-01-01", "1970-01-03"]),
+        ([2**60, 2**60 + 1], "column x { scale: nominal }", ["1152921504606846976", "1152921504606846977"]),
+        (["1.234", "2,5"], "", [1234, 2.5]),
+        (["1,234", "2"], "decimal: point", [1234, 2]),
+        ([1.234, "2,5"], "decimal: comma", [1.234, 2.5]),
+    ],
+)
+def test_a_frame_means_what_its_csv_file_would(cells, settings, expected):
+    holds(rulelang.loads(f"data d {{ {settings} }}", data={"d": {"x": cells}})["d"].table, x=expected)
+
+
+def test_a_parquet_files_rows_are_answered_with_all_their_digits(tmp_path):
+    moment = "2024-01-02 10:00:00.25"
+    pandas.DataFrame({"id": [2**60 + 1], "at": [pandas.Timestamp(moment)], "a": [3]}).to_parquet(tmp_path / "t.parquet")
+    (tmp_path / "f.model").write_text("fuzzy f { input a in 0..9; output y { k = 2 * a }; if always then y is k }")
+    result = CliRunner().invoke(app, ["run", str(tmp_path / "f.model"), "--data", str(tmp_path / "t.parquet")])
+    assert result.output.splitlines() == ["id,at,a,y", f"{2**60 + 1},{moment},3,6"]
+
+
 def test_numpy_needs_no_header(read, tmp_path):
     np.savetxt(tmp_path / "t.txt", [[0.1, -2], [3, 4]])
     holds(read(None, name="t.txt"), column1=[0.1, 3], column2=[-2, 4])
@@ -270,6 +314,12 @@ def test_numpy_needs_no_header(read, tmp_path):
         ("x\n1.2.10\n1.3.11\n2.1.12\n", "", {"x": ["1.2.10", "1.3.11", "2.1.12"]}),
         ("x\n70/01/15\n70/01/16\n", "", {"x": [14, 15]}),
         ("x\n24/03/15\n", "dates: year_first", {"x": [19797]}),
+        ("x\n70-Jan-15\n70-Jan-16\n", "dates: year_first", {"x": [14, 15]}),
+        ("x\n24-Jan-15\n", "dates: year_first", {"x": [19737]}),
+        ("x\n15-Jan-24\n2024-Jan-16\n", "", {"x": [19737, 19738]}),
+        ("x\n01.02.1970\n01.13.1970\n", "dates: month_first", {"x": [1, 12]}),
+        ("x\n1970-01-01 14:00 GMT+2\n", "", {"x": [0.5]}),
+        ("x y z\n1 2 3\n4 5 6\n7 8\n", "", {"x": [1, 4, 7], "y": [2, 5, 8], "z": [3, 6, nan]}),
         ("x\n1/15/69\n", "", {"x": [-351]}),
         ("x\n1970-01-01 13:00 CET\n1970-01-01 20:00 CEST\n", "", {"x": [0.5, 0.75]}),
         ("x\n06:00\n24:00\n", "", {"x": [0.25, 1]}),
@@ -295,6 +345,10 @@ def test_a_cell_is_retyped_or_a_row_dropped_only_beyond_doubt(read, content, set
         ('x,y,z\nbolt,m,8\n",",2\nnut,s,2\n', "t.csv:3: .*quote"),
         ("x\n24/03/15\n24/03/16\n", "(?s)the day or the year first.*dates: "),
         ("x\n12:30\n45:10\n", "hours and minutes"),
+        ("x\n2024-01-02 10:00\n10:05\n2024-01-02 10:10\n", "t.csv:3: .*not a date"),
+        ("x,y\n2024-01-02 11:00 AM,1\n2024-01-02 13:00 AM,2\n", "t.csv:3: .*not a date"),
+        ("t  a    b\n1  2.0  3.0\n2       3.5\n3  2.2  3.6\n", "t.csv:3: .*which are empty"),
+        ("t  a    b\n1  2.0  3.0\n   2.1  3.5\n3  2.2  3.6\n", "t.csv:3: .*which are empty"),
         ("x\n1:10\n1:20\n", "hours and minutes"),
         ("x\n$3\n€4\n", "t.csv:3: .*is in €"),
         ("x\nMWh\nmWh\n", "may or may not"),

@@ -82,6 +82,23 @@ def test_open_document(read, tmp_path):
             read(None, name="t.ods")
 
 
+def test_dates_before_1900_are_no_durations(read, tmp_path):
+    day = '<table:table-cell office:value-type="date" office:date-value="{}"/>'.format
+    open_document(tmp_path / "t.ods", ">" + day("1869-12-31") + day("1970-01-02"))
+    holds(read(None, name="t.ods"), a=[-36525], b=[1])
+
+
+def test_a_negative_time_keeps_its_sign_and_a_list_shows_no_decimal_mark(read, tmp_path):
+    book = openpyxl.Workbook()
+    book.epoch = datetime.datetime(1904, 1, 1)
+    for row in (["overtime", "shifts", "x"], [-0.0625, "1,2", "1.234"], [0.25, "day", 2], [0.5, "night", 3]):
+        book.active.append(row)
+    for cell in book.active["A"]:
+        cell.number_format = "h:mm"
+    book.save(tmp_path / "t.xlsx")
+    holds(read(None, name="t.xlsx"), overtime=[-0.0625, 0.25, 0.5], shifts=["1,2", "day", "night"], x=[1.234, 2, 3])
+
+
 def test_a_header_in_two_tiers(read, tmp_path):
     book = openpyxl.Workbook()
     for row in (["id", "Old", None, "New"], [None, "min", "max", "min", "top"], [1, 2, 3, 4, 5], [6, 7, 8, 9, 0]):

@@ -29,6 +29,10 @@ The samples come with scikit-learn. A block with no source may compute all of it
 - **Decimal marks.** If no number shows which mark is used, a comma-separated file is taken to have
   points.
 - **Years** of two digits are from 1950 to 2049.
+- **Forms of dates.** `01.02.2024` and `15-Jan-24` have the day first, unless `dates:` says otherwise.
+  Among dates, a time with no day is an error.
+- **Missing values.** `missing:` also finds other spellings of the same number or date.
+- **Spaces as separators** can't show an empty cell inside a row, so write `?` there.
 - **Excel's dates.** `scale: date` reads `45306` as 2024-01-15. Among other dates, such a number is
   read so by itself, if it falls within 1,000 days of them.
 - **Labels** that differ only in case are merged, with a warning. To keep both, list them:

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from rulelang.formats.tables.dates import read_date
-from rulelang.ir.display import date_text
+from rulelang.formats.tables.dates import exact_date_texts, read_date
 from rulelang.ir.types import BadValue
 from rulelang.stdlib.data.table import Column
 from rulelang.syntax import tree
@@ -22,8 +21,7 @@ def label_syntax(label: str) -> tree.Expression:
 def number_syntax(value: float, column: Column) -> tree.Expression:
     """A date is written as one, if that reads back as exactly this number."""
     if column.is_date and _DAYS[0] < value < _DAYS[1]:
-        finest = str(np.datetime64(round(value * 86400e6), "us")).replace("T", " ").rstrip("0").removesuffix(".")
-        for text in (date_text(value), finest):
-            if value in read_date(text):
-                return tree.Text(text)
+        (text,) = exact_date_texts(np.array([value]))
+        if value in read_date(text):
+            return tree.Text(text)
     return tree.Number(value)

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import count
+from itertools import count, islice
 from math import isnan, nan
 from typing import NamedTuple
 
@@ -55,6 +55,9 @@ class Marks(NamedTuple):
     thousands: str = ""
 
 
+POINT = Marks(".")
+
+
 class Numbers(NamedTuple):
     """`values` is NaN where a cell is missing, and in the rows that are listed."""
 
@@ -74,6 +77,18 @@ def shown_marks(cells: Sequence[str]) -> frozenset[str]:
     """The marks of which some cell is a number only if that is the decimal one."""
     text = one_a_line(cells).replace("%", "")
     return frozenset(mark for mark in OTHER_MARK if _shows(text, mark))
+
+
+def shown_by_numbers(cells: Sequence[str]) -> frozenset[str] | None:
+    """The marks that a column shows, or None if it is not mostly numbers."""
+    some = list(islice(filter(str.strip, cells), 30))
+    return shown_marks(cells) if 2 * sum(is_number(each.removesuffix("%")) for each in some) >= len(some) else None
+
+
+def marks_of_texts(shown: frozenset[str] | None, decimal: str | None) -> Marks:
+    """For a source with no separator to go by: the user's mark, or the one that its texts show, or else a point."""
+    mark = decimal or (min(shown) if shown and len(shown) == 1 else None)
+    return Marks(mark, OTHER_MARK[mark]) if mark else POINT
 
 
 def _shows(text: str, mark: str) -> bool:

@@ -4,19 +4,18 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from math import isfinite
+from math import isfinite, isnan
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulelang.errors import ModelError
-from rulelang.formats.tables.cells import MISSING, Marks, hundredths, is_number, read_numbers
-from rulelang.formats.tables.dates import read_date, undated
+from rulelang.formats.tables.cells import MISSING, POINT, Marks, hundredths, is_number, read_numbers
+from rulelang.formats.tables.dates import exact_date_texts, read_date, read_dates, undated
 from rulelang.formats.tables.labels import labelled, truth_column
 from rulelang.formats.tables.request import DeclaredColumn, TableRequest
 from rulelang.formats.tables.texts import MISSING_LABELS, SPOT_CHECK, Cells, Place, refuse
 from rulelang.formats.tables.times import days_in
-from rulelang.ir.display import date_text
 from rulelang.stdlib.data.table import Column
 from rulelang.stdlib.data.times import is_time_name
 from rulelang.support.source import Diagnostic
@@ -63,23 +62,20 @@ def _ignored(cells: Cells, request: TableRequest) -> Column:
     return Column(cells.name, np.broadcast_to(np.nan, len(cells.codes)))
 
 
-def conformed(column: Column, place: Place, request: TableRequest) -> list[Column]:
+def conformed(column: Column, place: Place, request: TableRequest, marks: Marks = POINT) -> list[Column]:
     """A column that its source has typed, as the model declares it."""
     if column.name in request.unread:
         return [column]
     declared = request.declared(column.name)
     is_retyped = declared.has_labels or declared.not_applicable or (declared.is_date and not column.is_date)
     if column.labels is None and not is_retyped:
-        if gaps := _gap_numbers(declared, request):
-            values = np.where(np.isin(column.values, gaps), np.nan, column.values)
-            column = replace(column, values=values, gaps=column.gaps + tuple(filter(isfinite, gaps)))
-        return [_numeric(column, place, declared)]
+        return [_numeric(_with_gaps(column, request, marks), place, declared)]
     if declared == DeclaredColumn() and not request.missing:
         return [column]
     if column.labels is None:
-        spelled = date_text if column.is_date and declared.is_date else number_text
         numbers, codes = np.unique(column.values, return_inverse=True)
-        texts = ["" if np.isnan(number) else spelled(number) for number in numbers.tolist()]
+        spelled = exact_date_texts(numbers) if column.is_date else list(map(number_text, numbers.tolist()))
+        texts = _blanked(spelled, np.isnan(numbers))
         return typed(Cells(column.name, texts, codes, place), request)
     codes = np.nan_to_num(column.values, nan=len(column.labels)).astype(np.intp)
     return typed(Cells(column.name, [*column.labels, ""], codes, place), request, column)
@@ -98,27 +94,48 @@ def _blanked(texts: list[str], where: NDArray[np.bool_]) -> list[str]:
 
 
 def among(texts: Sequence[str], words: Sequence[str], marks: Marks) -> NDArray[np.bool_]:
-    """Which texts are one of these words, or spell the same number."""
+    """Which texts are one of these words, or spell the same number or date."""
     if not words or not texts:
         return np.zeros(len(texts), bool)
     keys = {word.strip().casefold() for word in words}
     found = np.array([text.casefold() in keys for text in texts])
-    numbers = read_numbers(words, Marks(".", ",")).values
-    return found if np.isnan(numbers).all() else found | np.isin(read_numbers(texts, marks).values, numbers)
+    if numbers := numbers_among(words, marks):
+        found |= np.isin(read_numbers(without_percents(texts), marks).values, numbers)
+    if days := _days_among(words):
+        found |= np.isin(_sure_days(texts), days)
+    return found
+
+
+def numbers_among(words: Sequence[str], marks: Marks) -> list[float]:
+    """In a model's words a point is decimal, and a comma means what it does in the table."""
+    readings = (Marks(",", ".") if marks.decimal == "," and "," in word else Marks(".", ",") for word in words)
+    numbers = (float(read_numbers([word], each).values[0]) for word, each in zip(words, readings, strict=True))
+    return [each for each in numbers if not isnan(each)]
+
+
+def _days_among(words: Sequence[str]) -> list[float]:
+    return [each for each in _sure_days(words).tolist() if not isnan(each)]
+
+
+def _sure_days(texts: Sequence[str]) -> NDArray[np.float64]:
+    """Each text's date, or NaN if it has none or several."""
+    first, last = np.fmin.reduce(readings := read_dates(texts), axis=1), np.fmax.reduce(readings, axis=1)
+    return np.where(first == last, first, np.nan)
 
 
 def _measured(cells: Cells, texts: list[str], declared: DeclaredColumn, request: TableRequest) -> Column | None:
     """The column as numbers or dates, or None if it holds labels."""
     if (days := days_in(cells, texts, request)) is not None:
         _refuse_strays(cells, texts, undated(texts, days), "date", request)
-        return _numeric(Column(cells.name, days[cells.codes], is_date=True), cells.place, declared)
+        column = Column(cells.name, days[cells.codes], is_date=True)
+        return _numeric(_with_gaps(column, request, cells.marks), cells.place, declared)
     if len(texts) > 2 * SPOT_CHECK and not declared.has_numbers:  # names or prose: a spread of them tells
         some = texts[:: len(texts) // SPOT_CHECK]
         if not any(is_value(text) or _WITH_UNIT.fullmatch(text) for text in some):
             return None
     has_percents = "%" in "".join(texts)
     is_percent = np.array([text.endswith("%") for text in texts]) if has_percents else np.zeros(len(texts), bool)
-    values, wrong, ambiguous = read_numbers(without_percents(texts) if has_percents else texts, cells.marks)
+    values, wrong, ambiguous = read_numbers(without_percents(texts), cells.marks)
     numbers = [*np.flatnonzero(~np.isnan(values)).tolist(), *ambiguous]
     if not declared.has_numbers and _holds_labels(cells, texts, numbers, wrong):
         return None
@@ -129,12 +146,13 @@ def _measured(cells: Cells, texts: list[str], declared: DeclaredColumn, request:
         values = hundredths(values)
     _refuse_strays(cells, texts, wrong, "number", request)
     column = Column(cells.name, values[cells.codes], is_percent=bool(is_percent[numbers].any()))
-    return _numeric(
-        replace(column, gaps=tuple(filter(isfinite, _gap_numbers(declared, request)))), cells.place, declared
-    )
+    gaps = numbers_among(request.missing + declared.missing, cells.marks)
+    return _numeric(replace(column, gaps=tuple(filter(isfinite, gaps))), cells.place, declared)
 
 
-def without_percents(texts: Sequence[str]) -> list[str]:
+def without_percents(texts: Sequence[str]) -> Sequence[str]:
+    if "%" not in "".join(texts):
+        return texts
     return [text[:-1] if text.endswith("%") and len(text) > 1 else text for text in texts]
 
 
@@ -160,11 +178,13 @@ def _refuse_strays(cells: Cells, texts: list[str], wrong: list[int], kind: str, 
         refuse(cells.diagnostic(wrong[0], fault, hint), request)
 
 
-def _gap_numbers(declared: DeclaredColumn, request: TableRequest) -> tuple[float, ...]:
-    if not (words := request.missing + declared.missing):
-        return ()
-    numbers = read_numbers(words, Marks(".", ",")).values
-    return tuple(numbers[~np.isnan(numbers)].tolist())
+def _with_gaps(column: Column, request: TableRequest, marks: Marks) -> Column:
+    """It loses the numbers or dates that stand for a missing value, and remembers which those are."""
+    words = request.missing + request.declared(column.name).missing
+    if not (gaps := words and (_days_among(words) if column.is_date else numbers_among(words, marks))):
+        return column
+    values = np.where(np.isin(column.values, gaps), np.nan, column.values)
+    return replace(column, values=values, gaps=column.gaps + tuple(filter(isfinite, gaps)))
 
 
 def _holds_labels(cells: Cells, texts: list[str], numbers: list[int], wrong: list[int]) -> bool:

@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulelang.formats.tables.cells import MISSING, Marks, factorized, read_numbers
+from rulelang.ir.display import date_text
 
 EPOCH = datetime(1970, 1, 1)
 DAY = timedelta(days=1)
 LONGEST = 60  # characters
+FARTHEST = 2**15  # days from 1970, within which a float holds the microsecond
 
 # Excel saves a date that has lost its format as a serial number: the days since 1899-12-30.
 SERIAL_OF_EPOCH = {1900: 25569, 1904: 24107}  # older Macs count from 1904-01-01
@@ -40,7 +42,8 @@ _ZONES = {
 }
 _ZONES |= {"jst": 9, "est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 _TIME = re.compile(
-    rf"(\d{{1,4}}):([0-5]\d)(?::(\d\d(?:[.,]\d+)?))? *(?:([ap])\.?m\.?)? *({'|'.join(_ZONES)})?(?:([-+])(\d\d):?(\d\d)?)?",
+    rf"(\d{{1,4}}):([0-5]\d)(?::(\d\d(?:[.,]\d+)?))? *(?:([ap])\.?m\.?)? *({'|'.join(_ZONES)})?"
+    r"(?:([-+])(\d\d|(?<=[a-z].)\d):?(\d\d)?)?",
     re.IGNORECASE,
 )
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +", re.IGNORECASE)
@@ -48,7 +51,11 @@ _YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年년] ?(\d\d?) ?[-/.月월] ?(\d\d?)[�
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\.?")
 _DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th|er)?", r"(?P<month>[^\W\d]{3,10})", r"(?P<year>\d{4}|\d\d)"
 _GAP = r"(?:[-/., ]+(?:de |of )?)"
-_WORDED = [re.compile(each) for each in (f"{_DAY}{_GAP}?{_MONTH}{_GAP}?{_YEAR}", _GAP.join((_MONTH, _DAY, _YEAR)))]
+_WORDED = [
+    re.compile(f"{_DAY}{_GAP}?{_MONTH}{_GAP}?{_YEAR}"),
+    re.compile(_GAP.join((_MONTH, _DAY, _YEAR))),
+    re.compile(rf"(?P<year>\d{{4}}){_GAP}?{_MONTH}{_GAP}?{_DAY}"),
+]
 
 
 ORDERS = ("day_first", "month_first", "year_first")
@@ -59,6 +66,19 @@ _NONE: Readings = (None,) * len(ORDERS)
 def days_of(moment: datetime) -> float:
     """A time with a zone is taken to UTC."""
     return (moment - (EPOCH.replace(tzinfo=UTC) if moment.tzinfo else EPOCH)) / DAY
+
+
+def exact_date_texts(days: NDArray[np.float64]) -> list[str]:
+    """With their fractions of a second, which `date_text` rounds away."""
+    moments = np.round(np.where(is_near := abs(days) < FARTHEST, days, 0) * 86400e6).astype("datetime64[us]")
+    texts = [each.replace("T", " ").rstrip("0").removesuffix(".") for each in np.datetime_as_string(moments).tolist()]
+    for row in np.flatnonzero(~is_near):
+        texts[row] = date_text(days[row])
+    return [text.removesuffix(" 00:00:00") for text in texts]
+
+
+def is_bare_time(cell: str) -> bool:
+    return bool(_TIME.fullmatch(cell))
 
 
 def serial_days(cells: Sequence[str], marks: Marks, epoch: int) -> NDArray[np.float64]:
@@ -73,27 +93,29 @@ def undated(cells: Sequence[str], days: NDArray[np.float64]) -> list[int]:
     return [row for row in np.flatnonzero(np.isnan(days)).tolist() if cells[row].strip().casefold() not in MISSING]
 
 
-def read_date(cell: str) -> Readings:
-    """A time by itself is a fraction of a day."""
+def read_date(cell: str, any_order: bool = False) -> Readings:
+    """A time by itself is a fraction of a day. Only with `any_order` may a date go against the custom of its form."""
     if len(cell) > LONGEST:
         return _NONE
     colon = cell.find(":")
     day = cell if colon < 0 else cell[:colon].rstrip("0123456789")
     if (time := _microseconds(cell[len(day) :].strip(), bool(day.strip()))) is None or not cell:
         return _NONE
-    return tuple([each if each is None else (each * 86400e6 + time) / 86400e6 for each in _readings(day, colon >= 0)])
+    midnights = _readings(day, colon >= 0, any_order)
+    return tuple([each if each is None else (each * 86400e6 + time) / 86400e6 for each in midnights])
 
 
-def read_dates(cells: Sequence[str]) -> NDArray[np.float64]:
+def read_dates(cells: Sequence[str], any_order: bool = False) -> NDArray[np.float64]:
     """A row of `Readings` for each cell, with NaN for None."""
     # A log has few different days and clock times, so the two sides of the first space are read apart.
     days, day_codes = factorized([cell.partition(" ")[0] for cell in cells])
     clocks, clock_codes = factorized([cell.partition(" ")[2] for cell in cells])
-    midnights = np.array([_NONE if ":" in day else read_date(day) for day in days], float).reshape(-1, len(ORDERS))
+    starts = [_NONE if ":" in day else read_date(day, any_order) for day in days]
+    midnights = np.array(starts, float).reshape(-1, len(ORDERS))
     times = np.array([_microseconds(clock, True) for clock in clocks], float)
     readings: NDArray[np.float64] = (midnights[day_codes] * 86400e6 + times[clock_codes, None]) / 86400e6
     if (rest := np.flatnonzero(np.isnan(midnights).all(axis=1)[day_codes] | np.isnan(times)[clock_codes])).size:
-        readings[rest] = np.array([read_date(cells[row]) for row in rest.tolist()], float)
+        readings[rest] = np.array([read_date(cells[row], any_order) for row in rest.tolist()], float)
     return readings
 
 
@@ -105,13 +127,14 @@ def _microseconds(clock: str, has_day: bool) -> int | None:
     hour, minute, second, half, name, sign, zone_hour, zone_minute = time.groups("")
     hours, seconds = int(hour) % 12 + 12 * (half in "pP") if half else int(hour), float(second.replace(",", ".") or 0)
     zone = int(f"{sign}1") * (int(zone_hour) * 60 + int(zone_minute or 0)) if sign else 60 * _ZONES.get(name.lower(), 0)
-    if seconds >= 61 or (hours > 24 if has_day else sign and not second):  # 10:00-11:30 is a range
+    is_range = sign and not (has_day or second)  # such as 10:00-11:30
+    if seconds >= 61 or is_range or (has_day and hours > 24) or (half and int(hour) > max(12, hours)):
         return None
     return (hours * 60 + int(minute) - zone) * 60_000_000 + round(seconds * 1e6)
 
 
 @lru_cache(10_000)
-def _readings(day: str, has_time: bool) -> Readings:
+def _readings(day: str, has_time: bool, any_order: bool) -> Readings:
     text = _WEEKDAY.sub("", re.sub(r"(,? +(at +)?|T)$" if has_time else "$", "", day).strip())
     if not (text := " ".join(text.split())):
         return (0,) * 3
@@ -120,14 +143,16 @@ def _readings(day: str, has_time: bool) -> Readings:
     if match := _YEAR_LAST.fullmatch(text):
         first, between, second, year = match.groups()
         day_first = _days(year, int(second), first)
-        # Nobody who writes dots puts the month first.
-        month_first = None if between == "." and day_first else _days(year, int(first), second)
+        # Hardly anybody who writes dots puts the month first.
+        month_first = None if between == "." and day_first and not any_order else _days(year, int(first), second)
         may_start_with_year = len(first) == len(second) == 2 == len(year)
         return day_first, month_first, _days(first, int(second), year) if may_start_with_year else None
     for pattern in _WORDED:
         if match := pattern.fullmatch(text.lower()):
             month = next((number for number, each in enumerate(_MONTHS, 1) if re.match(each, match["month"])), 0)
-            return (_days(match["year"], month, match["day"]),) * 3
+            usual = _days(match["year"], month, match["day"])
+            may_start_with_year = any_order and pattern is _WORDED[0] and len(match["day"]) == len(match["year"])
+            return usual, usual, _days(match["day"], month, match["year"]) if may_start_with_year else usual
     return _NONE
 
 

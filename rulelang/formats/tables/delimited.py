@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulelang.errors import ModelError
+from rulelang.formats.tables.columns import is_value
 from rulelang.formats.tables.grid import CellGrid
 from rulelang.formats.tables.header import Header, find_header, is_settled
 from rulelang.formats.tables.quotes import QUOTED, cells_of, quoted
@@ -107,7 +108,7 @@ def _escaped(header: Header) -> bytes:
 
 def _grid(content: bytes, start: int, line: int, header: Header) -> CellGrid:
     """The rows from `start`, which is on this line, without the empty ones."""
-    between, has_quotes = _escaped(header), content.find(b'"', start) >= 0
+    between, has_quotes, lines = _escaped(header), content.find(b'"', start) >= 0, list[bytes]()
     if header.separator == " ":  # a run of spaces is one separator
         lines = content[start:].split(b"\n")
         cells = map(re.compile(rb"%b|\S+" % _QUOTED).findall if has_quotes else bytes.split, lines)
@@ -117,6 +118,8 @@ def _grid(content: bytes, start: int, line: int, header: Header) -> CellGrid:
     bounds, widths, spans = _rows(content, start, ord(header.separator), has_quotes)
     verify_size(len(widths), len(header.names), header.file)
     grid = CellGrid(header, content, bounds, line + np.cumsum(spans) - spans, lambda line, _: f"{header.file}:{line}")
+    for row in np.flatnonzero(widths < len(header.names)).tolist() if lines and any(header.names) else ():
+        _verify_no_hole(lines[grid.lines[row] - line].decode(), grid.place(0, row))
     odd = np.flatnonzero((widths != len(header.names)) | (spans > 1))
     texts = {row: _evened(grid, row, int(widths[row])) for row in odd.tolist()}
     blank = re.compile(rb'(?:[%b \t]|"[ \t]*"|\xc2\xa0)*+\n' % between)
@@ -124,6 +127,14 @@ def _grid(content: bytes, start: int, line: int, header: Header) -> CellGrid:
         if blank.match(content, bounds[row]):
             texts[row] = b""
     return grid.rewritten(texts)
+
+
+def _verify_no_hole(short_row: str, place: str) -> None:
+    """Where spaces part the cells, an empty one leaves no trace, and those after it would move to the left."""
+    has_room = re.search(r"(^|\s)\s+\S", short_row) and not short_row.lstrip().startswith("#")
+    if has_room and any(map(is_value, short_row.split())):
+        message = "This row has fewer cells than the header, and its spaces don't tell which are empty."
+        raise ModelError(Diagnostic(place, message, "Write `?` in each empty cell, or delete the row."))
 
 
 def _with_strict_quotes(content: bytes, line: int, header: Header) -> bytes:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,8 @@ import numpy as np
 import pandas
 
 from rulelang.errors import ModelError
-from rulelang.formats.tables.cells import Marks
-from rulelang.formats.tables.columns import conformed, typed
+from rulelang.formats.tables.cells import POINT, marks_of_texts, shown_by_numbers
+from rulelang.formats.tables.columns import conformed, numbers_among, typed
 from rulelang.formats.tables.request import TableRequest, verify_size
 from rulelang.formats.tables.texts import Cells, Place
 from rulelang.stdlib.data.table import Column, Table
@@ -75,20 +76,47 @@ def _columns(name: str, series: Any, place: Place, request: TableRequest) -> lis
         column = Column(name, series.to_numpy(float, True, np.nan), "nominal", ("false", "true"))
     elif series.dtype.kind in "iuf":
         column = Column(name, series.to_numpy(float, True, np.nan))
+        if series.dtype.kind == "f":
+            request = _with_rounded_gaps(request, name, getattr(series.dtype, "numpy_dtype", series.dtype))
+        elif _holds_identifiers(column, request):
+            column = Column.of_labels(name, [None if pandas.isna(each) else str(each) for each in series.tolist()])
     elif series.dtype.kind in "mM":
         is_date = series.dtype.kind == "M"
         since = pandas.to_datetime(series, utc=True) - _EPOCH if is_date else series
         column = Column(name, (since / _DAY).to_numpy(float, True, np.nan), is_date=is_date)
     elif isinstance(series.dtype, pandas.StringDtype):
         codes, texts = series.fillna("").factorize()
-        return typed(Cells(name, texts.tolist(), codes, place, Marks(request.decimal or ".")), request)
+        marks = marks_of_texts(shown_by_numbers(texts := texts.tolist()), request.decimal)
+        return typed(Cells(name, texts, codes, place, marks), request)
     else:
-        texts = ["" if is_gap else _text(cell) for cell, is_gap in zip(series.tolist(), series.isna(), strict=True)]
-        return typed(Cells.of(name, texts, place, request.decimal or "."), request)
+        cells = series.tolist()
+        marks = marks_of_texts(shown_by_numbers([cell for cell in cells if type(cell) is str]), request.decimal)
+        texts = ["" if gap else _text(cell, marks.decimal) for cell, gap in zip(cells, series.isna(), strict=True)]
+        return typed(replace(Cells.of(name, texts, place), marks=marks), request)
     return conformed(column, place, request)
 
 
-def _text(value: object) -> str:
+def _with_rounded_gaps(request: TableRequest, name: str, dtype: Any) -> TableRequest:
+    """In 32 bits, a logger's -999.9 is another number than in the model."""
+    if not isinstance(dtype, np.dtype) or dtype.itemsize >= 8:
+        return request
+    gaps = numbers_among(request.missing + request.declared(name).missing, POINT)
+    with np.errstate(over="ignore"):
+        rounded = [each for each in np.array(gaps, dtype).tolist() if each not in gaps and np.isfinite(each)]
+    return replace(request, missing=(*request.missing, *map(number_text, rounded)))
+
+
+def _holds_identifiers(column: Column, request: TableRequest) -> bool:
+    """Whether it has whole numbers whose last digits a float loses, and they are labels or are only passed on."""
+    is_passed_on = bool(request.wanted) and column.name not in request.wanted
+    return (is_passed_on or request.declared(column.name).has_labels) and bool((abs(column.values) >= 2**53).any())
+
+
+def _text(value: object, mark: str = ".") -> str:
+    if type(value) is str:
+        return value
+    if isinstance(value, float):
+        return number_text(value).replace(".", mark)
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
-    return number_text(value) if isinstance(value, float) else str(value)
+    return str(value).replace(".", mark) if isinstance(value, np.floating | Decimal) else str(value)

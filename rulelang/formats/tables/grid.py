@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulelang.formats.tables.cells import OTHER_MARK, Marks, is_number, shown_marks
+from rulelang.formats.tables.cells import OTHER_MARK, Marks, shown_by_numbers
 from rulelang.formats.tables.columns import conformed, typed
 from rulelang.formats.tables.header import Header
 from rulelang.formats.tables.quotes import cells_of, unguarded
@@ -87,7 +87,7 @@ class CellGrid:
             return [Cells.of("", cells, str) for cells in self._sample]
         from rulelang.formats.tables.arrow import read_columns
 
-        shown = self.earlier.union(*filter(None, map(_shown_by_numbers, self._sample)))
+        shown = self.earlier.union(*filter(None, map(shown_by_numbers, self._sample)))
         mark = self._marks(frozenset(), shown).decimal
         return read_columns(self.header, self.content, self.bounds, dict(enumerate(self._sample)), mark)
 
@@ -104,7 +104,7 @@ class CellGrid:
     def numeric(self) -> dict[int, frozenset[str]]:
         """The columns that are mostly numbers, each with the decimal marks that it shows."""
         texts = (each.texts if isinstance(each, Cells) else self._sample[n] for n, each in enumerate(self.columns))
-        return {index: shown for index, shown in enumerate(map(_shown_by_numbers, texts)) if shown is not None}
+        return {index: shown for index, shown in enumerate(map(shown_by_numbers, texts)) if shown is not None}
 
     @cached_property
     def shown(self) -> frozenset[str]:
@@ -127,7 +127,7 @@ class CellGrid:
         for index, name in enumerate(request.names(self.header.names, self.locate(self.header.line, 0))):
             declared, place, read = request.declared(name), partial(self.place, index), self.columns[index]
             if isinstance(read, Column) and not (declared.has_labels or declared.not_applicable):
-                found = conformed(replace(read, name=name), place, request)
+                found = conformed(replace(read, name=name), place, request, self.marks(index))
             elif any(map(str.strip, (cells := self.cells(index, name)).texts)) or self.header.names[index].strip():
                 found = typed(cells, request)
             else:
@@ -135,8 +135,3 @@ class CellGrid:
             verify_not_serials(found[0], place, request, self.epoch)
             columns += found
         return Table(tuple(columns))
-
-
-def _shown_by_numbers(cells: Sequence[str]) -> frozenset[str] | None:
-    some = list(islice(filter(str.strip, cells), 30))
-    return shown_marks(cells) if 2 * sum(is_number(each.removesuffix("%")) for each in some) >= len(some) else None

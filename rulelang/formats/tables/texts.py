@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulelang.errors import ModelError
-from rulelang.formats.tables.cells import Marks, factorized
+from rulelang.formats.tables.cells import POINT, Marks, factorized
 from rulelang.formats.tables.request import TableRequest
 from rulelang.support.source import Diagnostic, Span
 
@@ -19,7 +19,6 @@ Place = Callable[[int], Span | str]  # of a row's cell
 # Fewer than among numbers, since `none`, `-` and `Na` are fine labels.
 MISSING_LABELS = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
 SPOT_CHECK = 1000  # texts
-_POINT = Marks(".")
 
 
 @dataclass(frozen=True)
@@ -30,12 +29,12 @@ class Cells:
     texts: Sequence[str]
     codes: NDArray[Any]
     place: Place
-    marks: Marks = _POINT
+    marks: Marks = POINT
     epoch: int = 1900  # of Excel's numbers for dates
 
     @staticmethod
-    def of(name: str, cells: Sequence[str], place: Place, decimal: str = ".", thousands: str = "") -> Cells:
-        return Cells(name, *factorized(cells), place, Marks(decimal, thousands))
+    def of(name: str, cells: Sequence[str], place: Place) -> Cells:
+        return Cells(name, *factorized(cells), place)
 
     def diagnostic(self, code: int, fault: str, hint: str = "") -> Diagnostic:
         text = self.texts[code].strip()

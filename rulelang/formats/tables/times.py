@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rulelang.errors import ModelError
 from rulelang.formats.tables import dates
 from rulelang.formats.tables.cells import MISSING
-from rulelang.formats.tables.dates import ORDERS, read_date, read_dates, serial_days, undated
+from rulelang.formats.tables.dates import ORDERS, is_bare_time, read_date, read_dates, serial_days, undated
 from rulelang.formats.tables.request import TableRequest
 from rulelang.formats.tables.texts import Cells, Place, refuse
 from rulelang.ir.display import date_text
@@ -25,6 +25,7 @@ _NAMES_NO_CLOCK = re.compile(r".*\b(elapsed|duration|lap|pace|split|ratio|scale|
 _VERSION = re.compile(r"(?!\d\d\.\d\d\.)\d\d?\.\d\d?\.\d\d")
 _CLOCK = re.compile(r"(\d+):\d\d(:[\d.,]+)?")
 NEAR = 1000  # days
+LONGEST_TIME = 10_000 / 24  # days, since a time has at most four digits of hours
 
 
 def verify_not_serials(column: Column, place: Place, request: TableRequest, epoch: int) -> None:
@@ -47,12 +48,13 @@ def days_in(cells: Cells, texts: list[str], request: TableRequest) -> NDArray[np
     """Each text's date, if they are declared dates or at least half are. They have one order of day, month and year."""
     is_declared = request.declared(cells.name).is_date
     words = list(islice((text for text in texts if text.casefold() not in MISSING), 20))
-    if not is_declared and not any(each is not None for text in words for each in read_date(text)):
+    any_order = request.dates is not None
+    if not is_declared and not any(each is not None for text in words for each in read_date(text, any_order)):
         return None
     is_called_so = is_declared or request.dates or _names_a_date(cells.name)
     if not is_called_so and any(map(_VERSION.fullmatch, words)) and max(map(len, texts)) <= len("10.10.10"):
         return None  # such as 1.2.10
-    readings = read_dates(texts)
+    readings = read_dates(texts, any_order)
     days = readings[~np.isnan(readings)]
     if (rest := np.flatnonzero(np.isnan(readings).all(axis=1))).size:
         serials = serial_days([texts[code] for code in rest.tolist()], cells.marks, cells.epoch)
@@ -64,6 +66,8 @@ def days_in(cells: Cells, texts: list[str], request: TableRequest) -> NDArray[np
         return None
     if not is_declared and any(map(_CLOCK.fullmatch, words)):
         _verify_clocks(cells, texts)
+    if (abs(best) > LONGEST_TIME).any():  # Among dates, a time that lacks its day must not pass for one in 1970.
+        readings[[code for code in np.flatnonzero(abs(best) <= LONGEST_TIME) if is_bare_time(texts[code])]] = np.nan
     return readings[:, ORDERS.index(request.dates or date_order(cells, texts, readings) or ORDERS[0])]
 
 

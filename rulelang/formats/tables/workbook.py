@@ -14,7 +14,7 @@ import orjson
 
 from rulelang.errors import ModelError
 from rulelang.formats.tables import workbook_process
-from rulelang.formats.tables.cells import Marks, shown_marks
+from rulelang.formats.tables.cells import marks_of_texts, shown_by_numbers, shown_marks
 from rulelang.formats.tables.columns import is_value
 from rulelang.formats.tables.delimited import WORKBOOK_STARTS
 from rulelang.formats.tables.grid import CellGrid
@@ -31,10 +31,9 @@ from rulelang.support.wording import listing, number_text, suggestion
 
 @dataclass
 class _Sheet:
-    """Its rows that aren't empty, as text."""
+    """Its rows that aren't empty. A cell is text, a float or None."""
 
     file: str
-    decimal: str | None
     name: str
     lines: list[int]
     rows: list[list[Any]]
@@ -42,29 +41,28 @@ class _Sheet:
     epoch: int
     fault: Sequence[str] | None  # matters only if this sheet is chosen
 
-    def __post_init__(self) -> None:
-        shown = list(shown_marks([cell for row in self.rows for cell in row if isinstance(cell, str)]))
-        mark = self.decimal or ("," if shown == [","] else ".")
-        self.marks = Marks(",", ".") if mark == "," else Marks(".", "," if self.decimal or shown == ["."] else "")
-        for row in self.rows:
-            row[:] = [number_text(cell).replace(".", mark) if isinstance(cell, float) else cell or "" for cell in row]
-
     def locate(self, line: int, column: int) -> str:
         return f"{self.file}:{self.name}!{cell_name(line, column)}"
 
-    def row(self, line: int) -> list[str]:
+    def cells(self, line: int) -> list[Any]:
         index = bisect_left(self.lines, line)
-        return self.rows[index] if self.lines[index : index + 1] == [line] else [""] * len(self.rows[0])
+        return self.rows[index] if self.lines[index : index + 1] == [line] else [None] * len(self.rows[0])
+
+    def row(self, line: int) -> list[str]:
+        return _texts(self.cells(line))
+
+    def top(self) -> list[list[str]]:
+        return list(map(_texts, self.rows[:DEEPEST_HEADER]))
 
     def is_table(self) -> bool:
-        return len(self.rows) > 1 and sum(map(any, zip(*self.rows[:DEEPEST_HEADER], strict=True))) > 1
+        return len(self.rows) > 1 and sum(map(any, zip(*self.top(), strict=True))) > 1
 
     def fill_merges(self) -> None:
         """A cell merged downwards holds for each row."""
         reached: dict[int, int] = {}  # by column, so that merges that overlap take no longer
         for top, bottom, left, _ in sorted(self.merges):
             if top > reached.get(left, 0) and left < len(self.rows[0]):
-                reached[left], cell = bottom, self.row(top)[left]
+                reached[left], cell = bottom, self.cells(top)[left]
                 for row in self.rows[bisect_right(self.lines, top) : bisect_right(self.lines, bottom)]:
                     row[left] = cell
 
@@ -78,7 +76,7 @@ class _Sheet:
 
     def names(self, line: int) -> list[str]:
         """A name that occurs under several merged headings is told apart by its own."""
-        names, above = list(self.row(line)), self.row(line - 1)
+        names, above = self.row(line), self.row(line - 1)
         counts = Counter(names)
         headings = {left: right for top, bottom, left, right in self.merges if top == bottom == line - 1}
         heading, end = "", -1
@@ -94,8 +92,8 @@ class _Sheet:
 
 def read_workbook(path: Path, request: TableRequest) -> CellGrid:
     """The sheet that is asked for, or else the one that has the wanted columns, or else the only table."""
-    sheets, keys = _sheets(path, request.sheet, request.decimal), set(map(folded, request.wanted))
-    named = [each for each in sheets if keys <= {folded(cell) for row in each.rows[:DEEPEST_HEADER] for cell in row}]
+    sheets, keys = _sheets(path, request.sheet), set(map(folded, request.wanted))
+    named = [each for each in sheets if keys <= {folded(cell) for row in each.top() for cell in row}]
     sheet = _chosen(named or sheets, path)
     line = request.header
     if line is None:
@@ -104,11 +102,27 @@ def read_workbook(path: Path, request: TableRequest) -> CellGrid:
         raise ModelError(Diagnostic(str(path), f"There is no table on the sheet `{sheet.name}`."))
     sheet.fill_merges()
     names = sheet.names(line)
-    separator, start = ";" if sheet.marks.decimal == "," else ",", bisect_right(sheet.lines, line)
-    header = Header(str(path), tuple(names), separator, max(line, 1), line, marks=sheet.marks)
-    rows = [(separator.join([quoted(cell, separator) for cell in row]) + "\n").encode() for row in sheet.rows[start:]]
+    body = sheet.rows[(start := bisect_right(sheet.lines, line)) :]
+    marks = marks_of_texts(_shown_by_texts(body), request.decimal)
+    separator = ";" if marks.decimal == "," else ","
+    header = Header(str(path), tuple(names), separator, max(line, 1), line, marks=marks)
+    texts = (_texts(row, marks.decimal) for row in body)
+    rows = [(separator.join([quoted(cell, separator) for cell in row]) + "\n").encode() for row in texts]
     bounds, lines = np.cumsum([0, *map(len, rows)]), np.array(sheet.lines[start:], int)
     return CellGrid(header, b"".join(rows), bounds, lines, sheet.locate, epoch=sheet.epoch)
+
+
+def _texts(cells: Sequence[Any], mark: str = ".") -> list[str]:
+    return [number_text(cell).replace(".", mark) if isinstance(cell, float) else cell or "" for cell in cells]
+
+
+def _shown_by_texts(rows: Sequence[Sequence[Any]]) -> frozenset[str]:
+    """The decimal marks of numbers that are stored as text. Among words, `1,2` may be a list, and shows none."""
+    shown = frozenset[str]()
+    for column in zip(*rows, strict=True):
+        if shown_by_numbers(_texts(column[:DEEPEST_HEADER])) is not None:
+            shown |= shown_marks([cell for cell in column if isinstance(cell, str)])
+    return shown
 
 
 def _header_line(sheet: _Sheet, wanted: Sequence[str]) -> int:
@@ -117,7 +131,7 @@ def _header_line(sheet: _Sheet, wanted: Sequence[str]) -> int:
     return top + header_row(rows, lambda row: sheet.locate(top + row, 0), wanted)
 
 
-def _sheets(path: Path, sheet: str | None, decimal: str | None) -> list[_Sheet]:
+def _sheets(path: Path, sheet: str | None) -> list[_Sheet]:
     with reporting_failure(path, "read"), path.open("rb") as file:
         if not (start := file.read(4)).startswith(WORKBOOK_STARTS):  # Loggers often call their text files `.xls`.
             message = "This file has the name of a workbook, but is not one." if start else "This file is empty."
@@ -133,7 +147,7 @@ def _sheets(path: Path, sheet: str | None, decimal: str | None) -> list[_Sheet]:
     if sheet is not None and not reply["sheets"]:
         hint = suggestion(sheet, reply["names"], "There is")
         raise ModelError(Diagnostic(str(path), f"There is no sheet `{sheet}`.", hint))
-    return [_Sheet(str(path), decimal, **each) for each in reply["sheets"]]
+    return [_Sheet(str(path), **each) for each in reply["sheets"]]
 
 
 def _refuse(path: Path, fault: Sequence[str] | None) -> None:

@@ -30,9 +30,8 @@ _TRIM = "Delete what lies outside the table."
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _ERROR_TYPE = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}value-type"
-_FORMULA_CELL = re.compile(
-    rb"<(?:\w++:)?c\b([^<>]*+)>\s*+<(?:\w++:)?f\b[^<>]*+>(?:[^<]*+</(?:\w++:)?f>)?\s*+(?:<(?:\w++:)?v\b[^<>]*+>([^<]*+))?"
-)
+_FORMULA = rb"(?:\s*+<(?:\w++:)?f\b[^<>]*+>(?:[^<]*+</(?:\w++:)?f>)?)"
+_FORMULA_CELL = re.compile(rb"<(?:\w++:)?c\b([^<>]*+)>%b\s*+(?:<(?:\w++:)?v\b[^<>]*+>([^<]*+))?" % _FORMULA)
 _DURATION = re.compile(r"(-?)PT(\d{1,9})H(\d\d?)M(\d\d?(?:\.\d+)?)S")
 _FROM_1904 = {"xl/workbook.xml": rb"date1904=.(1|true)", "content.xml": rb"null-date [^>]*1904-01-01"}
 _DAMAGED = "This workbook is damaged, or has a password.", "Open it in a spreadsheet program and save it with none."
@@ -89,15 +88,13 @@ def _sheet(workbook: CalamineWorkbook, name: str, archive: ZipFile | None, epoch
     parts = archive.namelist() if archive else []
     is_open_document = "content.xml" in parts
     sheet = workbook.get_sheet_by_name(name, load_merged_cells=not is_open_document)
-    rows = _rows(sheet, epoch)
+    xml = _xlsx_sheet(archive, name) if archive and "xl/workbook.xml" in parts else b""
+    rows = _rows(sheet, epoch, xml)
     if archive and is_open_document:
         merges, uncalculated = _mend_open_document(archive.read("content.xml"), name, rows)
     else:
         merges = [(top + 1, bottom + 1, left, right) for (top, left), (bottom, right) in sheet.merged_cell_ranges]
-        if not archive:
-            uncalculated = _blank_column(rows)
-        else:
-            uncalculated = _uncalculated_in_xlsx(archive, name) if "xl/workbook.xml" in parts else None
+        uncalculated = _uncalculated_in_xlsx(archive, xml) if archive else _blank_column(rows)
     return {
         "name": name,
         "epoch": epoch,
@@ -108,7 +105,7 @@ def _sheet(workbook: CalamineWorkbook, name: str, archive: ZipFile | None, epoch
     }
 
 
-def _rows(sheet: CalamineSheet, epoch: int) -> dict[int, list[Any]]:
+def _rows(sheet: CalamineSheet, epoch: int, xml: bytes) -> dict[int, list[Any]]:
     (top, left), (bottom, right) = sheet.start or (0, 0), sheet.end or (0, 0)
     refusal = Refusal(sheet.name, cell_name(bottom + 1, right), TOO_LARGE, _TRIM)
     if sheet.height * (right + 1) > LARGEST_SHEET:
@@ -120,23 +117,33 @@ def _rows(sheet: CalamineSheet, epoch: int) -> dict[int, list[Any]]:
     }
     if sum([len(cell) for row in rows.values() for cell in row if type(cell) is str]) > LONGEST_TEXT:
         raise refusal
-    _mend_durations(list(rows.values()), datetime(1904, 1, 1) if epoch == 1904 else datetime(1899, 12, 31))
+    _mend_durations(rows, datetime(1904, 1, 1) if epoch == 1904 else datetime(1899, 12, 31), xml)
     for row in rows.values():
         row[:] = [cell if type(cell) is float and isfinite(cell) else _plain(cell) for cell in row]
     return rows
 
 
-def _mend_durations(rows: list[list[Any]], zero: datetime) -> None:
+def _mend_durations(rows: dict[int, list[Any]], zero: datetime, xml: bytes) -> None:
     """Writes them as a CSV file has them, such as 36:00:00, or in days if a clock can't show all of their column's."""
-    for index, column in enumerate(zip(*rows, strict=True)):
-        spans = {row: each for row, cell in enumerate(column) if (each := _duration(cell, zero)) is not None}
+    for index, column in enumerate(zip(*rows.values(), strict=True)):
+        cells = zip(rows, column, strict=True)
+        spans = {line: each for line, cell in cells if (each := _duration(cell, zero)) is not None}
+        if spans and b"v>-" in xml and time in map(type, column):  # Calamine gives -1:30 as 22:30.
+            spans |= {line: timedelta(days) for line, days in _negatives(xml, index) if line in spans}
         # Calamine gives 24:00 and later as the calendar's first days. They are times, unless there are true dates too.
-        if all(each.days < 60 for row, each in spans.items() if isinstance(column[row], date)):
+        if all(0 <= each.days < 60 for line, each in spans.items() if isinstance(rows[line][index], date)):
             is_clock = all(0 <= each / timedelta(hours=1) < 10_000 for each in spans.values())
-            for row, each in spans.items():
+            for line, each in spans.items():
                 minutes, seconds = divmod(each.total_seconds(), 60)
                 clock = f"{minutes // 60:02.0f}:{minutes % 60:02.0f}:{seconds:09.6f}".removesuffix(".000000")
-                rows[row][index] = clock if is_clock else each / timedelta(days=1)
+                rows[line][index] = clock if is_clock else each / timedelta(days=1)
+
+
+def _negatives(xml: bytes, column: int) -> list[tuple[int, float]]:
+    """The line and the number of each cell that is below 0, in a column of an .xlsx sheet."""
+    letters = cell_name(0, column).removesuffix("0").encode()
+    cells = re.findall(rb' r="%b(\d++)"[^<>]*+>%b?\s*+<(?:\w++:)?v>(-[\d.eE+-]++)<' % (letters, _FORMULA), xml)
+    return [(int(line), float(number)) for line, number in cells]
 
 
 def _duration(cell: object, zero: datetime) -> timedelta | None:
@@ -170,15 +177,20 @@ def _plain(cell: object) -> str | float | None:
     return str(cell)  # a date or a time in ISO form, or an infinity, which JSON lacks
 
 
-def _uncalculated_in_xlsx(archive: ZipFile, name: str) -> str | None:
-    """Calamine takes a formula that has no result for an empty cell. Some libraries write 0 for every result."""
-    book = archive.read("xl/workbook.xml")
-    entry = next(each for each in ElementTree.fromstring(book).iterfind(".//{*}sheet") if each.get("name") == name)
+def _xlsx_sheet(archive: ZipFile, name: str) -> bytes:
+    book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+    entry = next(each for each in book.iterfind(".//{*}sheet") if each.get("name") == name)
     key = next(value for attribute, value in entry.items() if attribute.endswith("}id"))
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     target = next(each.attrib["Target"] for each in links if each.get("Id") == key)
-    content = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
-    formulas = _FORMULA_CELL.findall(content) if re.search(rb"f>", content) else []
+    return archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+
+
+def _uncalculated_in_xlsx(archive: ZipFile, xml: bytes) -> str | None:
+    """Calamine takes a formula that has no result for an empty cell. Some libraries write 0 for every result."""
+    if not (formulas := _FORMULA_CELL.findall(xml) if re.search(rb"f>", xml) else []):
+        return None
+    book = archive.read("xl/workbook.xml")
     lacking = [attributes for attributes, result in formulas if not result and b'"str"' not in attributes]
     if re.search(rb'fullCalcOnLoad="(1|true)"', book) and all(result in (b"0", b"") for _, result in formulas):
         lacking = [attributes for attributes, _ in formulas]

@@ -7,8 +7,8 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from rulelang.formats.tables.dates import exact_date_texts
 from rulelang.formats.tables.quotes import guarded, quoted
-from rulelang.ir.display import date_text
 from rulelang.stdlib.data.table import Column, Table
 from rulelang.support.files import replacing
 
@@ -65,8 +65,10 @@ def _column_texts(column: Column, separator: str) -> list[str]:
     values = np.where(is_missing, 0, column.values)
     if column.labels:
         texts = label_texts([column.labels[code] for code in values.astype(np.intp).tolist()], separator)
+    elif column.is_date:
+        texts = exact_date_texts(values)
     else:
-        texts = list(map(date_text, values.tolist())) if column.is_date else number_texts(values, ".", separator)
+        texts = number_texts(values, ".", separator)
     for row in np.flatnonzero(is_missing).tolist():
         texts[row] = "" if column.scale == "text" else "?"
     return texts
