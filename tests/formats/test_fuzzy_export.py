@@ -83,6 +83,7 @@ def test_fuzzylite_agrees_on_a_random_system(target, seed):
 def test_octave_agrees():
     needs("octave-cli")
     texts = [(MODELS / "tipper.model").read_text(), *(random_system(seed, "fis") for seed in (20, 21, 23)), PARTIAL]
+    texts.insert(0, system("if a is any then y is less", y=SETS))  # Octave mistakes a lone rule.
     rows, expected = INSIDE[:6], []
     for number, text in enumerate(texts):
         export(text, "fis", "--dialect", "octave")
@@ -93,8 +94,34 @@ def test_octave_agrees():
     script = "pkg load fuzzy-logic-toolkit;" + "".join(calls)
     done = subprocess.run(["octave-cli", "--eval", script], capture_output=True, text=True, check=True)
     answers = list(map(float, done.stdout.split()))
-    assert answers[:12] == pytest.approx(expected[:12], abs=0.03)  # it samples a set
-    assert answers[12:] == pytest.approx(expected[12:], abs=1e-8)
+    assert answers[:18] == pytest.approx(expected[:18], abs=0.03)  # it samples a set
+    assert answers[18:] == pytest.approx(expected[18:], abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        system(*BOTH, y=f"{SETS}; defuzzify: bisector"),
+        system(*BOTH, a="low = bell(0, 3, 1.5); high = ramp(0, 10)"),
+        system(*BOTH, a="low = pi_shape(0, 0, 2, 9); high = ramp(0, 10)"),
+    ],
+)
+def test_what_octave_gets_wrong_is_not_written_for_it(text):
+    assert "Octave" in export(text, "fis", "--dialect", "octave", status=1)
+    export(text, "fis")
+
+
+def test_a_file_for_matlab_with_octaves_norm_comes_back_as_matlabs():
+    terms = "low = sigmoid_difference(7, 3, 2, 1); high = ramp(0, 10)"
+    export(system(*BOTH, "disjunction: bounded_sum", a=terms), "fis")
+    assert ours("out.fis", INSIDE) == pytest.approx(ours("in.model", INSIDE))
+
+
+def test_a_narrow_term_gets_more_samples_or_a_warning():
+    text = system(*BOTH, y="less = triangle(1, 1.002, 1.004); more = triangle(7, 7.01, 7.02)")
+    assert "`less` is too narrow" in export(text, "fis") and "`less` is too narrow" in export(text, "fuzzylite")
+    assert export(text, "fll") == ""
+    assert fuzzylite("out.fll", INSIDE[2:4]) == pytest.approx(ours("in.model", INSIDE[2:4]), abs=0.01)
 
 
 PARTIAL = system("output z in 0..10 { one = 1; two = 2 }", *BOTH, "if a is any then z is two")
@@ -209,6 +236,7 @@ def test_an_fcl_file_names_its_dialect_and_its_model_does_not(heading):
         (PARTIAL, "fis", "octave"),
         (system(*BOTH, "if a is very low then y is more"), "fis", "octave"),
         (system(*BOTH, y="less = concave(6, 0); more = ramp(3, 9); defuzzify: tsukamoto"), "fll", "pyfuzzylite"),
+        (system(*BOTH).replace("a in 0..10", "a in 0..5e-6"), "fll", "pyfuzzylite"),
         (system(BOTH[0], a="low = gaussian(0, 1)", y="less = 1; default: 7"), "fll", "pyfuzzylite"),
         (system(*BOTH, "if a is low then y is more", y=f"{SETS}; defuzzify: mean_of_max"), "fll", "pyfuzzylite"),
     ],

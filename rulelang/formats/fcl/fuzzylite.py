@@ -20,6 +20,8 @@ from rulelang.stdlib.fuzzy.system import WEIGHTED_METHODS, FuzzySystem, Output, 
 from rulelang.support.source import Span
 
 WEAKEST = 1e-6
+NARROWEST = 1e-4  # In a narrower range, comparing to within 1e-6 shows in the answers.
+USUAL_SAMPLES = 100
 
 # Its rules go through its formula parser, so a function's name is no name for a term either.
 RESERVED = word_set(
@@ -50,6 +52,11 @@ def rules_of(export: Export) -> list[PlainRule]:
     """Call this before anything is written, because it settles the names."""
     if any(formula.linear() is None for each in export.system.outputs for _, formula in formulas_of(export, each)):
         export.reserve("x")  # In a `Function`, `x` is the term's own argument.
+    for name, variable in export.variables.items():
+        low, high = shapes.finite_range(variable)
+        if high - low < NARROWEST and not is_sugeno(variable):
+            difference = f"fuzzylite 6 takes numbers within 1e-6 for equal, which is too coarse for `{name}`."
+            export.only_for("pyfuzzylite", export.place(name), difference, "Give it a smaller unit.")
     rules = plain.accumulated(export, plain.without_hedged_conclusions(export, plain.plain_rules(export)))
     for rule in rules:
         for hedge in {"highly", "roughly"}.intersection(

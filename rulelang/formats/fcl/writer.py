@@ -96,6 +96,7 @@ class _FclWriter:
         yield f"  METHOD : {'COGF' if any(':= FUNCTION ' in each for each in terms) else method};"
         if self.is_fuzzylite:
             fuzzylite.verify_answers(export, output)
+            limits.warn_of_sampling(export, output, fuzzylite.USUAL_SAMPLES)
             if aggregation := fuzzylite.aggregation_of(export, output, rules):
                 yield f"  ACCU : {self.dialect.norms['aggregation'][plain.norm_name(aggregation)]};"
             yield f"  DEFAULT := {number_text(fuzzylite.default_of(export, output))}{' | NC' * output.default.previous};"

@@ -80,7 +80,8 @@ The file is for MATLAB, and a term that stays level ends at 1e30. With `--dialec
 
 - It may also have `very`, `somewhat` and `highly`, `sigmoid_excess`, `smallest_of_max` and `largest_of_max` below 0,
   and a Sugeno rule that leaves an output out of an average.
-- It can't have a `sigmoid_difference` whose sigmoids cross, a bell whose slope is not a whole number, or a `default`
-  that may be needed.
+- It can't have a `sigmoid_difference` whose sigmoids cross, a bell whose slope is not a whole number, a `pi_shape`
+  with a vertical side, or a `default` that may be needed. Nor can it have `bisector`, which Octave gets wrong.
 - `probor` is written under Octave's name, `algebraic_sum`.
+- A lone Mamdani rule gets a copy with a weight of 0, because Octave needs two rules.
 """

@@ -15,7 +15,7 @@ from rulelang.formats.fis.sections import (
     section_comments,
     unquoted,
 )
-from rulelang.formats.fis.words import SHAPES
+from rulelang.formats.fis.words import MATLAB_STEPS, SHAPES
 from rulelang.formats.fuzzy.curves import singleton_place
 from rulelang.formats.fuzzy.draft import Curve, DraftSetting, DraftTerm, DraftVariable, LinearTerm
 from rulelang.formats.fuzzy.names import distinct_names, term_names
@@ -24,7 +24,6 @@ from rulelang.ir.places import reporting
 from rulelang.ir.types import BadValue
 from rulelang.support.wording import counted, suggestion
 
-MATLAB_STEPS = 100  # MATLAB samples an output's range in this many steps.
 _ANY_RANGE = (-1e300, 1e300)  # This replaces a faulty range, so that the terms can still be checked.
 
 _BAND = re.compile(r"(\[[^][]*\])\s*,\s*(\[[^][]*\]|[^][,]+)\s*,\s*(\[[^][]*\]|[^][,]+)")

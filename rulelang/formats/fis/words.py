@@ -9,6 +9,8 @@ from rulelang.stdlib.fuzzy.norms import CONJUNCTIONS, DISJUNCTIONS
 FisDialect = Literal["matlab", "octave", "fuzzylite", "unknown"]
 DIALECTS: tuple[FisDialect, ...] = ("matlab", "octave", "fuzzylite")
 
+MATLAB_STEPS = 100  # MATLAB samples an output's range in this many steps.
+
 # Each word has our shape, and the place in the file of each of our parameters.
 SHAPES = {
     "trimf": ("triangle", (0, 1, 2)),

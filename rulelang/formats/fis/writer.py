@@ -3,15 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from rulelang.formats.fis.words import CURVE_WORDS, HEDGE_DECIMALS, OCTAVE_NORMS, SETTING_WORDS, SHAPES
+from rulelang.formats.fis.words import CURVE_WORDS, HEDGE_DECIMALS, MATLAB_STEPS, OCTAVE_NORMS, SETTING_WORDS, SHAPES
+from rulelang.formats.fuzzy import limits, shapes
 from rulelang.formats.fuzzy import plain_rules as plain
-from rulelang.formats.fuzzy import shapes
 from rulelang.formats.fuzzy.export import TO_FLL, Export, ExportedFile, ExportTarget, is_sugeno
-from rulelang.formats.fuzzy.limits import lose_default, may_have_gap, refuse_clamp, warn_of_unchecked, warn_of_unclamped
 from rulelang.formats.fuzzy.plain_rules import Clause, Joined, PlainRule
 from rulelang.formats.fuzzy.shapes import EVERYWHERE, FAR, Corners, finite_range, numbers
 from rulelang.ir.types import BadValue
-from rulelang.stdlib.fuzzy.shapes import Shape
+from rulelang.stdlib.fuzzy.shapes import Bell, PiShape, Shape
 from rulelang.stdlib.fuzzy.system import WEIGHTED_METHODS, Output, Variable
 from rulelang.support.source import Span
 from rulelang.support.wording import number_text
@@ -23,14 +22,19 @@ def write(export: Export) -> ExportedFile:
     system = export.system
     rules = [flat for rule in plain.plain_rules(export) for flat in _flattened(export, rule)]
     _verify_whole(export, rules)
-    lines = [*["% dialect: octave"] * (export.dialect == "octave"), *_head(export, rules)]
+    if export.dialect == "octave" and len(rules) == 1 and not is_sugeno(system.outputs[0]):
+        rules.append(replace(rules[0], weight=0.0))  # With one rule, Octave answers with the middle of the range.
+    lines = list(_head(export, rules))
+    # A norm that MATLAB lacks would otherwise make the file pass for Octave's when it is read again.
+    if export.dialect == "octave" or any(line.endswith(f"Method='{norm}'") for line in lines for norm in OCTAVE_NORMS):
+        lines.insert(0, f"% dialect: {export.dialect or TARGET.dialects[0]}")
     for role, variables in (("Input", system.inputs), ("Output", system.outputs)):
         for number, variable in enumerate(variables, 1):
             lines += ["", f"[{role}{number}]", *_variable(export, variable)]
     for output in system.outputs:
         _verify_output(export, output, rules)
-    warn_of_unclamped(export)
-    warn_of_unchecked(export)
+    limits.warn_of_unclamped(export)
+    limits.warn_of_unchecked(export)
     return export.finish([*lines, "", "[Rules]", *(_rule(export, rule) for rule in rules)])
 
 
@@ -82,16 +86,20 @@ def _only(export: Export, setting: str, uses: Iterable[tuple[Span, Mapping[str, 
 def _verify_output(export: Export, output: Output, rules: Sequence[PlainRule]) -> None:
     default = output.default
     if export.dialect == "octave":
-        lose_default(export, output, "Octave has no default")
+        limits.lose_default(export, output, "Octave has no default")
+        if output.method == "bisector":
+            hint = "Octave answers with the number of a sample, not with its place. Use another defuzzifier."
+            export.refuse(export.place(output.name), "`defuzzify: bisector` to Octave", hint)
     elif default.nearest or default.previous or default.value != sum(finite_range(output)) / 2:
-        lose_default(export, output, "MATLAB gives the middle of the range")
-    elif may_have_gap(export.system, output, within_ranges=False):
+        limits.lose_default(export, output, "MATLAB gives the middle of the range")
+    elif limits.may_have_gap(export.system, output, within_ranges=False):
         message = f"The `default` of `{output.name}` is not written. MATLAB gives the same, but other programs don't."
         export.warn(export.place(output.name), message)
     if output.method in ("smallest_of_max", "largest_of_max") and finite_range(output)[0] < 0:
         difference = f"`{output.name}` can be negative, and MATLAB may take `som` and `lom` by absolute value."
         export.only_for("octave", export.place(output.name), difference, "Use another defuzzifier.")
-    refuse_clamp(export, output)
+    limits.refuse_clamp(export, output)
+    limits.warn_of_sampling(export, output, MATLAB_STEPS)
     for shared in plain.sharing(rules, output) if plain.accumulation(output) else []:
         plain.refuse_accumulation(export, output, shared)
 
@@ -116,6 +124,8 @@ def _term(export: Export, variable: Variable, name: str) -> tuple[str, Sequence[
         return "linear" if len(row) > 1 else "constant", row, True
     shape, extent = export.shape(variable.name, name), shapes.seen_over(variable)
     if function := CURVE_WORDS.get(shapes.kind(shape)):
+        if export.dialect == "octave":
+            _verify_for_octave(shape)
         if shapes.crosses_zero(shape, *extent):
             difference = (
                 f"Where the second sigmoid of `{name}` is above the first, Octave gives 0, and MATLAB their gap."
@@ -131,6 +141,14 @@ def _term(export: Export, variable: Variable, name: str) -> tuple[str, Sequence[
             a, b, c, d = four
             return ("trimf", (a, b, d), over == extent) if b == c else ("trapmf", four, over == extent)
     raise BadValue(shapes.description(shape), "An .fll file has more shapes.")
+
+
+def _verify_for_octave(shape: Shape) -> None:
+    match shape:
+        case Bell(_, _, slope) if float(slope) % 1:
+            raise BadValue("a slope that is not a whole number, which Octave refuses")
+        case PiShape(left, left_top, right_top, right) if not left < left_top <= right_top < right:
+            raise BadValue("a vertical side, which Octave refuses")
 
 
 def _is_sloping(shape: Shape) -> bool:

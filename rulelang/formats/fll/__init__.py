@@ -41,12 +41,12 @@ fuzzylite's own files are recognised by their header comment. To name the dialec
 
 ### Writing .fll
 
-The file is for fuzzylite 6, and asks for 1,000 samples of a Mamdani output. It can't hold `half_gaussian` or
-`sigmoid_excess`. Each Tsukamoto rule gets its own copy of its term, so that fuzzylite and pyfuzzylite agree. With
-`--dialect pyfuzzylite`:
+The file is for fuzzylite 6, and asks for 1,000 samples of a Mamdani output, or up to 100,000 if a term is narrow. It
+can't hold `half_gaussian` or `sigmoid_excess`. Each Tsukamoto rule gets its own copy of its term, so that fuzzylite and
+pyfuzzylite agree. With `--dialect pyfuzzylite`:
 
-- It may also have `mean_of_max` of separate, equal peaks, Tsukamoto terms other than `ramp` and `sigmoid`, and a
-  `default` where all rules may be weaker than 1e-6.
+- It may also have `mean_of_max` of separate, equal peaks, Tsukamoto terms other than `ramp` and `sigmoid`, a range
+  narrower than 1e-4, and a `default` where all rules may be weaker than 1e-6.
 - It can't have a condition on a weighted output's term, if several rules conclude that term.
 
 rulelang looks for equal peaks at 2,000 random inputs. When it looks for weak rules, an input with no range runs from

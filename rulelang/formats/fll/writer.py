@@ -5,21 +5,18 @@ from collections.abc import Iterator, Sequence
 from rulelang.formats.fcl import fuzzylite
 from rulelang.formats.fcl.words import DEFUZZIFIER_SPELLINGS, PRODUCT_SPELLINGS, SUM_SPELLINGS
 from rulelang.formats.fuzzy.export import Export, ExportedFile, ExportTarget
-from rulelang.formats.fuzzy.limits import needs_clamp, warn_of_unchecked
+from rulelang.formats.fuzzy.limits import narrowest_term, needs_clamp, warn_of_sampling, warn_of_unchecked
 from rulelang.formats.fuzzy.plain_rules import PlainRule, grouped, norms_of, rule_text
 from rulelang.formats.fuzzy.shapes import EVERYWHERE, numbers
 from rulelang.stdlib.fuzzy.system import WEIGHTED_METHODS, Output, Variable
 from rulelang.support.wording import number_text
 
 TARGET = ExportTarget("An .fll file", fuzzylite.RESERVED, ("fuzzylite", "pyfuzzylite"))
-SAMPLES = 1000  # fuzzylite samples an output's set at this many places.
+SAMPLES = (1000, 10_000, 100_000)  # fuzzylite is asked to sample an output's set at one of these counts of places.
+SAMPLES_OF_A_TERM = 20
 
 _NORMS: dict[str | None, str] = {name: each.fll for name, each in (PRODUCT_SPELLINGS | SUM_SPELLINGS).items()}
 _NORMS |= {None: "none", "normalized_sum": "BoundedSum"}
-_METHODS = {
-    name: f"{each.fll} {'TakagiSugeno' if name in WEIGHTED_METHODS else SAMPLES}"
-    for name, each in DEFUZZIFIER_SPELLINGS.items()
-} | {"tsukamoto": "WeightedAverage Tsukamoto"}
 
 
 def write(export: Export) -> ExportedFile:
@@ -52,7 +49,19 @@ def _settings(export: Export, output: Output, rules: Sequence[PlainRule]) -> lis
     fuzzylite.verify_answers(export, output)
     return [
         f"  aggregation: {_NORMS[fuzzylite.aggregation_of(export, output, rules)]}",
-        f"  defuzzifier: {_METHODS[output.method]}",
+        f"  defuzzifier: {_defuzzifier(export, output)}",
         f"  default: {number_text(fuzzylite.default_of(export, output))}",
         f"  lock-previous: {str(output.default.previous).lower()}",
     ]
+
+
+def _defuzzifier(export: Export, output: Output) -> str:
+    if output.method == "tsukamoto":
+        return "WeightedAverage Tsukamoto"
+    word = DEFUZZIFIER_SPELLINGS[output.method].fll
+    if output.method in WEIGHTED_METHODS:
+        return f"{word} TakagiSugeno"
+    share, _ = narrowest_term(output)
+    samples = next((each for each in SAMPLES if share * each >= SAMPLES_OF_A_TERM), SAMPLES[-1])
+    warn_of_sampling(export, output, samples)
+    return f"{word} {samples}"

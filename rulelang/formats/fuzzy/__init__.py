@@ -36,6 +36,8 @@ None of them can hold labels, an input's `default`, or a shape or weight that de
   outside its range.
 - Where no rule fires, fuzzylite answers NaN, and other programs make up a number. fuzzylite does not fire a rule that
   is weaker than 1e-6.
+- Other programs sample a Mamdani output, so their answers differ a little. For `.fis` and fuzzylite, a warning names
+  a term that is too narrow for their samples.
 - A vertical edge in `.fis`, or in a list of points, leans by the smallest step that a number can take, because programs
   disagree about the degree on it.
 

@@ -1,5 +1,6 @@
-"""What happens beyond the ranges, where no rule fires and where peaks tie, in a target that differs from us there."""
+"""Where a target differs from us: beyond the ranges, where no rule fires, where peaks tie, and between its samples."""
 
+import math
 from functools import reduce
 
 import numpy as np
@@ -16,6 +17,7 @@ from rulelang.support.wording import listing, number_text
 
 ROWS = 2000
 PLACES = 200
+FEWEST_STEPS = 2  # A term whose mean width has fewer of the target's steps can't be told from its samples.
 
 
 def warn_of_unclamped(export: Export) -> None:
@@ -36,6 +38,30 @@ def warn_of_unchecked(export: Export) -> None:
         if each.range and each.outside == "error" and (not isinstance(each, Output) or may_leave_range(each)):
             message = f"The file gives an answer, not an error, if `{name}` is outside its range."
             export.warn(export.place(name), message)
+
+
+def narrowest_term(output: Output) -> tuple[float, str]:
+    """Give the least mean width of an output's shapes, as a share of its range, and the name of that term."""
+    low, high = finite_range(output)
+    widths = [(1.0, "")]
+    for name, term in output.terms.items() if output.method not in WEIGHTED_METHODS else ():
+        if isinstance(term, Shape):
+            marks = np.array([*term.joints(), *term.landmarks()], float)
+            sides = np.nextafter(marks, -math.inf), np.nextafter(marks, math.inf)  # An edge may be vertical.
+            places = np.unique(np.clip([low, high, *marks, *np.concatenate(sides)], low, high))
+            degrees = np.broadcast_to(over(term.membership, places), places.shape)
+            if degrees.max() > 1e-3:  # A mere tail inside the range moves no answer.
+                area = np.dot(np.diff(places), degrees[1:] + degrees[:-1]) / 2
+                widths.append((float(area / degrees.max() / (high - low)), name))
+    return min(widths)
+
+
+def warn_of_sampling(export: Export, output: Output, steps: int) -> None:
+    share, name = narrowest_term(output)
+    if share * steps < FEWEST_STEPS:
+        message = f"The other program samples `{output.name}` in {steps:,} steps, and `{name}` is too narrow for that."
+        hint = "Its answers will differ. Ask it for more samples, or widen the term."
+        export.warn(export.place(output.name, name), message, hint)
 
 
 def may_leave_range(output: Output) -> bool:
