@@ -159,7 +159,7 @@ def test_no_answer_is_invented(load):
 def test_fuzzylites_keys(answer):
     output = ("y", ["'a':'linear',[3 1]"], "Default=-1", "LockPrevious=1", "LockRange=1", "Enabled=1")
     text = fis(outputs=[output], rules=["2, 1 (1) : 1"], Type="'sugeno'", DefuzzMethod="'wtaver'")
-    assert list(answer(text, np.array([0.0, 1, 0, 9]))) == pytest.approx([-1, 4, 4, 10])
+    assert list(answer(text, np.array([0.0, 1, 0, 9]))) == pytest.approx([0, 4, 4, 10])  # The default is clamped.
 
 
 def test_tsukamoto(answer):

@@ -146,6 +146,26 @@ def test_octave_joins_equal_conclusions_and_cuts_a_difference_off():
     assert load(".fis", text)(1) == 0
 
 
+@pytest.mark.parametrize(
+    ("term", "lines"),
+    [
+        ("'trimf',[0 5 10 0.5]", []),
+        ("'discretemf',[0 0 5 0.2 5 1 10 1]", []),
+        ("'discretemf',[0 0 10 1 0.5]", []),
+        ("'trimf',[0 5 10]", ["LockRange=1", "Default=15"]),
+    ],
+)
+def test_fuzzylites_fis_means_what_its_fll_would(term, lines):
+    inputs = [("x", [f"'a':{term}", "'b':'rampmf',[0 10]"])]
+    load(".fis", fis(inputs, [("y", NUMBERS, *(lines or ["Default=3"]))], Version="6.0", **AVERAGE))
+    assert ours("case.fis", [[-4], [5], [7]]) == pytest.approx(fuzzylite("case.fis", [[-4], [5], [7]]))
+
+
+def test_an_index_that_rounds_past_the_last_term_is_refused():
+    with pytest.raises(rulelang.ModelError, match="has no term"):
+        load(".fis", fis(rules=["2.99999999999999, 1 (1) : 1"]))
+
+
 def test_som_of_a_range_below_zero_needs_a_dialect():
     text = fis(outputs=[("y", ["'a':'trapmf',[-10 -8 -2 2]", HUMPS[1]])], DefuzzMethod="'som'").replace(
         "[0 10]\nN", "[-10 10]\nN"

@@ -64,6 +64,8 @@ These are not read:
 | `som` and `lom` of an output that can be negative | refused, as MATLAB may go by absolute value | leftmost and rightmost | leftmost and rightmost |
 | a `wtaver` rule with 0 for an output | averaged in as 0 | left out | left out |
 | the hedge `.3` on a term's number | | the degree cubed | `extremely` |
+| one more number after a shape's own | ignored | ignored | its height |
+| an input on a vertical edge of `discretemf` | | | as in `.fll` |
 | a hedge in a conclusion | | changes the shape | changes the rule's strength |
 
 A file is Octave's if it has a hedge, a norm such as `einstein_product`, `Version=1.0`, or the toolkit's name in a

@@ -11,7 +11,6 @@ from rulelang.formats.fis.sections import Entries, FisLine, FisSection, section_
 from rulelang.formats.fis.variables import VariableReader
 from rulelang.formats.fis.words import COUNTED, LEFT_OUT, FisDialect
 from rulelang.formats.fuzzy import draft
-from rulelang.formats.fuzzy.curves import cut_off, stepped
 from rulelang.formats.fuzzy.draft import Curve, DraftSetting, DraftSystem, DraftVariable
 from rulelang.formats.fuzzy.names import system_name
 from rulelang.formats.fuzzy.text import comments_in, is_about_the_file, named_dialect, with_comments
@@ -21,7 +20,6 @@ from rulelang.support.diagnostics import Diagnostics
 from rulelang.support.source import Source
 from rulelang.syntax import tree
 
-_SHAPES = {"octave": cut_off, "fuzzylite": stepped}
 _ONLY_OCTAVE = re.compile(r"\.0*[1-9]|_(product|sum|difference)")
 
 
@@ -44,23 +42,18 @@ class _FisReader(VariableReader):
         entries = self.entries(head)
         kind = self.choice(entries, "Type", words.TYPES, head)
         settings = self.settings(entries, kind, head) if kind else []
-        inputs, outputs = self.variables(found["input"], found["output"], kind)
+        lines = [line for section in found["rules"] for line in section.lines]
+        said = [*comments, *(comment for section in found["rules"] for comment in comments_in(section.heading.layout))]
+        dialect = _dialect(entries, said, lines, head)
+        inputs, outputs = self.variables(found["input"], found["output"], kind, dialect)
         are_whole = [
             self.verify_count(entries.get(f"Num{role.title()}s"), len(found[role]), role)
             and self.verify_numbered(found[role], role, head)
             for role in ("input", "output")
         ]
-        lines = [line for section in found["rules"] for line in section.lines]
         if self.verify_count(entries.get("NumRules"), len(lines), "rule") and not lines:
             self.report.error(head.heading.span, "This system has no rules.", "Add them under `[Rules]`.")
         rules: list[tree.Rule] = []
-        said = [*comments, *(comment for section in found["rules"] for comment in comments_in(section.heading.layout))]
-        dialect = _dialect(entries, said, lines, head)
-        for variable in (*inputs, *outputs) if dialect in _SHAPES else ():
-            variable.terms = [
-                replace(term, value=_SHAPES[dialect](term.value)) if isinstance(term.value, Curve) else term
-                for term in variable.terms
-            ]
         if lines and all(are_whole):  # With a variable missing, every rule would seem wrong.
             is_average = any(each.values == ("weighted_average",) for each in settings) and dialect != "fuzzylite"
             zero_index = _zero_index(said) if is_average else "left out"

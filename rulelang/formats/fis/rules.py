@@ -113,7 +113,7 @@ class FisRuleReader:
         is_input = name in self.input_names
         if is_input and size == _ANY / 100:
             return variable.proposition(None, negation, index.span)
-        if not 1 <= size < self.term_counts[name] + 1:
+        if not 1 <= round(size, 2) < self.term_counts[name] + 1:
             raise BadValue(f"`{name}` has {counted(self.term_counts[name], 'term')}, so it has no term {written}.")
         position, hundredths = divmod(round(size * 100), 100)
         if not math.isclose(size * 100, round(size * 100), rel_tol=1e-12):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from rulelang.formats.fcl.terms import edged
 from rulelang.formats.fis.sections import (
     Entries,
     EntryReader,
@@ -15,8 +16,8 @@ from rulelang.formats.fis.sections import (
     section_comments,
     unquoted,
 )
-from rulelang.formats.fis.words import MATLAB_STEPS, SHAPES
-from rulelang.formats.fuzzy.curves import singleton_place
+from rulelang.formats.fis.words import MATLAB_STEPS, SHAPES, FisDialect
+from rulelang.formats.fuzzy.curves import cut_off, singleton_place, stepped
 from rulelang.formats.fuzzy.draft import Curve, DraftSetting, DraftTerm, DraftVariable, LinearTerm
 from rulelang.formats.fuzzy.names import distinct_names, term_names
 from rulelang.formats.fuzzy.text import number_of
@@ -33,7 +34,7 @@ _TERM = re.compile(r"""(?P<name>.*):\s*(?P<kind>'[^']*'|"[^"]*"|\w+)\s*,(?P<numb
 
 class VariableReader(EntryReader):
     def variables(
-        self, inputs: Sequence[FisSection], outputs: Sequence[FisSection], kind: str | None
+        self, inputs: Sequence[FisSection], outputs: Sequence[FisSection], kind: str | None, dialect: FisDialect
     ) -> tuple[list[DraftVariable], list[DraftVariable]]:
         sections = [*inputs, *outputs]
         entries = list(map(self.entries, sections))
@@ -45,11 +46,11 @@ class VariableReader(EntryReader):
                 allowed: Collection[type] = (Curve, LinearTerm)
             else:
                 allowed = (LinearTerm if (section.kind, kind) == ("output", "sugeno") else Curve,)
-            terms = self.terms(section, names[: len(inputs)], allowed)
+            terms = self.terms(section, names[: len(inputs)], allowed, dialect)
             self.verify_count(own.get("NumMFs"), len(terms), "term")
             span = own.get("Range", section.heading).value_span
-            settings = self.fuzzylite_settings(own)
             extent = self.extent(own.get("Range"))
+            settings = self.fuzzylite_settings(own, extent)
             is_needed = (section.kind, kind) == ("output", "mamdani") or any(
                 each.name == "outside" for each in settings
             )
@@ -74,7 +75,9 @@ class VariableReader(EntryReader):
             return ends[0], ends[1]
         return _ANY_RANGE
 
-    def terms(self, section: FisSection, inputs: Sequence[str], allowed: Collection[type]) -> list[DraftTerm]:
+    def terms(
+        self, section: FisSection, inputs: Sequence[str], allowed: Collection[type], dialect: FisDialect
+    ) -> list[DraftTerm]:
         terms = []
         is_in_order = True
         for position, line in enumerate([line for line in section.lines if is_term(line, section)], 1):
@@ -84,28 +87,30 @@ class VariableReader(EntryReader):
             name, value = "", None
             with reporting(line.value_span, self.report.add):
                 name, function, parameters = split_term(line.value)
-                if type(read := term_value(function, parameters, inputs)) not in allowed:
+                if type(read := term_value(function, parameters, inputs, dialect)) not in allowed:
                     if isinstance(read, LinearTerm):
                         raise BadValue(f"`{function}` is only for the outputs of a system with `Type='sugeno'`.")
                     raise BadValue(f"A Sugeno output's terms are `constant` or `linear`, not `{function}`.")
-                value = read
+                value = _in_dialect(read, dialect, section.kind == "input") if isinstance(read, Curve) else read
             terms.append(DraftTerm(name, value, line.value_span, line.layout))
         names = term_names([term.name for term in terms])
         return [replace(term, name=name) for term, name in zip(terms, names, strict=True)]
 
-    def fuzzylite_settings(self, entries: Entries) -> list[DraftSetting]:
+    def fuzzylite_settings(self, entries: Entries, extent: tuple[float, float] | None) -> list[DraftSetting]:
         settings = []
         if self.flag(entries.get("Enabled")) is False:
             self.report.error(
                 entries["Enabled"].span, "A variable that `Enabled` switches off can't be read.", "Remove it."
             )
-        if self.flag(entries.get("LockRange")):
+        if is_locked := self.flag(entries.get("LockRange")):
             settings.append(DraftSetting("outside", ("clamp",), entries["LockRange"].span))
         lock, default = entries.get("LockPrevious") or entries.get("LockValid"), entries.get("Default")
         values: list[str | float] = ["previous"] if self.flag(lock) else []
         if default:
             with reporting(default.value_span, self.report.add):
-                values.append(number_of(default.value))
+                value = number_of(default.value)
+                is_clamped = is_locked and not math.isnan(value)
+                values.append(min(max(value, extent[0]), extent[1]) if extent and is_clamped else value)
         if values and (line := default or lock):
             settings.append(DraftSetting("default", tuple(values), line.span))
         return settings
@@ -135,6 +140,14 @@ class VariableReader(EntryReader):
                 )
 
 
+def _in_dialect(curve: Curve, dialect: FisDialect, is_input: bool) -> Curve:
+    if dialect != "fuzzylite":
+        return cut_off(curve) if dialect == "octave" else curve
+    if curve.kind == "points" and is_input:
+        return replace(curve, parameters=tuple(edged(curve.parameters, dialect)))
+    return stepped(curve)
+
+
 def split_term(written: str) -> tuple[str, str, str]:
     """Return the term's name, its function and its parameters."""
     if not (parts := _TERM.fullmatch(written)):
@@ -142,7 +155,7 @@ def split_term(written: str) -> tuple[str, str, str]:
     return unquoted(parts["name"].strip()), unquoted(parts["kind"]).strip(), parts["numbers"].strip()
 
 
-def term_value(function: str, parameters: str, inputs: Sequence[str]) -> Curve | LinearTerm:
+def term_value(function: str, parameters: str, inputs: Sequence[str], dialect: FisDialect) -> Curve | LinearTerm:
     kind, known = function.lower(), [*SHAPES, "discretemf", *_FORMULAS]
     if kind not in known:
         hint = "" if kind == "function" else suggestion(kind, known, "Those that can are")
@@ -150,12 +163,15 @@ def term_value(function: str, parameters: str, inputs: Sequence[str]) -> Curve |
     if band := _BAND.fullmatch(parameters):
         if kind not in SHAPES:
             raise BadValue(f"`{function}` can't have the scale and lag of a type-2 term.", "Keep only the first `[ ]`.")
-        upper = term_value(function, band[1], inputs)
+        upper = term_value(function, band[1], inputs, dialect)
         assert isinstance(upper, Curve)
         lower = _lower(upper, numbers_of(band[2]), numbers_of(band[3]))
         return upper if lower == upper else replace(upper, lower=lower)
     numbers = numbers_of(parameters)
+    has_height = dialect == "fuzzylite" and kind not in _FORMULAS
     if kind == "discretemf":
+        if has_height and len(numbers) % 2:
+            return Curve("points", tuple(numbers[:-1]), numbers[-1])
         return Curve("points", tuple(numbers))
     needed = len(SHAPES[kind][1]) if kind in SHAPES else len(inputs) + 1 if kind == "linear" else 1
     # MATLAB pads parameters and ignores the surplus. In a formula, only zeros can be told for padding.
@@ -164,7 +180,8 @@ def term_value(function: str, parameters: str, inputs: Sequence[str]) -> Curve |
         raise BadValue(f"`{function}` takes {counted(needed, 'number')}, but has {len(numbers)}.", hint)
     if kind in _FORMULAS:
         return LinearTerm(numbers[needed - 1], tuple(zip(inputs, numbers[: needed - 1], strict=False)))
-    return _curve(kind, numbers[:needed])
+    curve = _curve(kind, numbers[:needed])
+    return replace(curve, height=curve.height * numbers[needed]) if has_height and numbers[needed:] else curve
 
 
 def _lower(upper: Curve, scales: Sequence[float], lags: Sequence[float]) -> Curve:
