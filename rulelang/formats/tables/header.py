@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from rulelang.errors import ModelError
-from rulelang.formats.tables.cells import MISSING, OTHER_MARK, UNIT, Marks
+from rulelang.formats.tables.cells import MISSING, OTHER_MARK, UNIT, Marks, is_number
 from rulelang.formats.tables.columns import is_value
 from rulelang.formats.tables.quotes import unguarded
 from rulelang.formats.tables.request import DeclaredColumn, TableRequest, spelled, verify_size
@@ -72,7 +72,18 @@ def find_header(lines: list[str], file: str, request: TableRequest) -> Header:
     if request.header is None:
         index = header_row(rows, lambda row: f"{file}:{ends[row] + 1}", request.wanted)
     names = tuple(map(unguarded, rows[index]))
+    if len(names) == 1 and not (declared or _named(names, request.wanted)):
+        _verify_one_column([line.strip() for line in lines[ends[index] :] if line.strip()], f"{file}:{ends[index] + 1}")
     return Header(file, names, separator, ends[index] + 1, ends[index + 1], bool(declared), marks)
+
+
+def _verify_one_column(lines: Sequence[str], place: str) -> None:
+    name, *cells = lines
+    counts = {len(re.findall("[^ ]+", line)) for line in lines}
+    if cells and len(counts) == 1 and counts != {1} and not name.startswith('"') and all(map(is_number, cells)):
+        message = f"The spaces in `{cells[0][:40]}` could part columns, or could group the digits of one number."
+        hint = "For several columns, part them with commas. For one, put its name in double quotes."
+        raise ModelError(Diagnostic(place, message, hint))
 
 
 def is_settled(lines: list[str], request: TableRequest) -> bool:
@@ -141,7 +152,7 @@ def _separator(lines: Sequence[str], wanted: Row) -> str:
             return fit[0]
     best = max(_SEPARATORS, key=evenness)
     filled = [line.strip() for line in lines if line.strip()]
-    if evenness(best) < 0.5 < evenness(" ") and sum(map(is_value, filled[-1].split())) > 1 and not is_value(filled[-1]):
+    if evenness(best) < 0.5 < evenness(" ") and _are_spaced(filled):
         return " "
     if not evenness(best):
         return ";" if "," in text else ","
@@ -150,6 +161,12 @@ def _separator(lines: Sequence[str], wanted: Row) -> str:
             return separator
     has_commas = any("," in line and not (is_value(line) or line.strip(",") == "") for line in filled)
     return ";" if best == "," and not has_commas and not re.search(r"\d,\d", filled[0]) else best
+
+
+def _are_spaced(lines: Sequence[str]) -> bool:
+    """Whether spaces part several values. One row such as `2 150` can't tell, since it is also one number."""
+    several = (all(map(is_value, line.split())) and not is_value(line) for line in lines)
+    return sum(map(is_value, lines[-1].split())) > 1 and (not is_value(lines[-1]) or any(several))
 
 
 def _filled(row: Row) -> list[str]:
@@ -167,6 +184,9 @@ def header_row(rows: Sequence[Row], place: Callable[[int], str], wanted: Row = (
     body = indexes[len(indexes) // 2 :]
     width = max(sorted(len(filled[each]) for each in some)[(len(some) - 1) // 2] for some in (body, body[-5:]))
     wide = [index for index in indexes if len(filled[index]) >= min(width, max(2, width // 2 + 1))]
+    first = indexes[0]
+    if width == 2 == len(rows[first]) and not rows[first][0].strip() and first + 1 == wide[0]:
+        wide.insert(0, first)  # pandas gives its index no name.
     has_values = any(is_value(cell) for index in body[:10] for cell in filled[index])
     chosen, has_pairs = wide[0], False
     for previous, index, following in zip(wide, wide[1:], [*wide[2:], wide[-1]], strict=False):
@@ -176,7 +196,8 @@ def header_row(rows: Sequence[Row], place: Callable[[int], str], wanted: Row = (
         is_narrow = len(above) < min(len(cells), width - (not has_values))
         has_pairs |= any(map(is_value, filled[previous]))  # such as `Samples, 1000`, over a first column of values
         is_below_pairs = has_pairs and cells != above and is_value(filled[following][0])
-        if above[0].endswith(":") or (is_names and (is_narrow or is_below_pairs or (has_values and is_apart))):
+        is_caption = above[0].endswith(":") and not (len(above) > 1 and all(each.endswith(":") for each in above))
+        if is_caption or (is_names and (is_narrow or is_below_pairs or (has_values and is_apart))):
             chosen, has_pairs = index, False
         elif len(cells) > 2 or is_value(cells[0]):
             break
