@@ -110,6 +110,64 @@ def test_many_rules_share_a_few_terms(method, aggregation):
 
 
 @pytest.mark.parametrize(
+    ("method", "implication", "aggregation"),
+    [
+        *product(["centroid", "bisector"], ["min"], ["probor", "bounded_sum"]),
+        ("mean_of_max", "min", "bounded_sum"),
+        ("centroid", "product", "bounded_sum"),
+        ("largest_of_max", "product", "normalized_sum"),
+    ],
+)
+def test_a_partition_whose_rules_add_up(method, implication, aggregation):
+    terms = s.straight.even_triangles(0, 9, 4) * 2
+    tolerance = 1e-6 if aggregation == "probor" else 1e-9
+    compare(np.random.default_rng(0), method, terms, np.arange(10), implication, aggregation, 0, 9, tolerance)
+
+
+@pytest.mark.parametrize(("method", "expected"), [("mean_of_max", 6), ("smallest_of_max", 5.79)])
+def test_a_clipped_term_peaks_at_both_its_knees_under_probor(method, expected):
+    """Each neighbour adds a degree of 0.07 at one knee, and less in between."""
+    found = answers(method, s.straight.even_triangles(0, 9, 4), [[0, 0.72, 0.93, 0.31]], "min", "probor", 0, 9)
+    assert found == pytest.approx([expected], abs=1e-9)
+
+
+def test_more_rules_than_are_written_out():
+    terms = [s.Triangle(0, 2, 5), s.Trapezoid(4, 8, 9, 12)] * 70
+    random = np.random.default_rng(0)
+    strengths = random.random((2, 140)) * (random.random((2, 140)) < 0.05)
+    for row, value in zip(strengths, answers("centroid", terms, strengths, "min", "bounded_sum", 0, 10), strict=True):
+        BruteForce(terms, row.tolist(), "min", "bounded_sum", 0, 10, np.arange(11)).verify("centroid", value, 1e-9)
+
+
+def test_a_faint_plateau_under_a_sum_keeps_its_length():
+    strengths = np.c_[np.geomspace(1e-9, 0.1, 40), np.zeros(40)]
+    found = answers("smallest_of_max", [s.Triangle(3.3, 4, 7.7), s.Triangle(5, 9, 10)], strengths, "min", "sum", 0, 10)
+    assert found == pytest.approx(3.3 + 0.7 * strengths[:, 0], abs=1e-12)
+
+
+@pytest.mark.parametrize("aggregation", ["max", "sum"])
+def test_a_negated_curve_keeps_the_digits_of_its_faint_degrees(aggregation):
+    """So near its centre it is a parabola, which reaches the strength at 1."""
+    (value,) = answers("centroid", [s.Hedged(s.Gaussian(0.0, 1e7), "not")], [[0.5e-14]], "min", aggregation, 0, 2)
+    assert value == pytest.approx((1 / 4 + 3 / 2) / (1 / 3 + 1), abs=1e-8)
+
+
+def test_the_slopes_of_a_bounded_sum():
+    terms = [s.Gaussian(3.0, 1.0), s.Triangle(2.0, 5.0, 9.0), s.Gaussian(7.0, 2.0)]
+
+    def formula(*strengths):
+        conclusions = [Conclusion(*pair, CONJUNCTIONS["min"]) for pair in zip(terms, strengths, strict=True)]
+        return defuzzify("centroid", conclusions, DISJUNCTIONS["bounded_sum"], 0, 10)[:1]
+
+    point, nudges = np.array([0.7, 0.6, 1.2]), 1e-4 * np.eye(3)
+    program = trace(lambda *x: [each[0] for each in forward(Subgraph.of(formula, 3), x, np.eye(3).tolist())[1]], 3)
+    rows = np.r_[point + nudges, point - nudges].tolist()
+    sets = [BruteForce(terms, row, "min", "bounded_sum", 0, 10, [2, 5, 9]) for row in rows]
+    after, before = np.reshape([each.moments.sum() / each.areas.sum() for each in sets], (2, 3))
+    assert compile_program(program, "native").row(point)[0] == pytest.approx((after - before) / 2e-4, abs=1e-5)
+
+
+@pytest.mark.parametrize(
     ("method", "terms", "strengths", "expected"),
     [
         ("mean_of_max", [s.Triangle(0, 1, 2), s.Triangle(4, 7, 10)], [0.5, 0.5], 5.5),  # plateaus, by length

@@ -1,17 +1,14 @@
 """Where a set is highest. Under `max` that is found term by term, so a flat-topped curve still has one peak."""
 
 import math
-from collections.abc import Callable, Iterator
-from itertools import pairwise
+from collections.abc import Callable
 from typing import NamedTuple
-
-import numpy as np
 
 from rulelang.stdlib.fuzzy.defuzzify.aggregate import Aggregate
 from rulelang.stdlib.fuzzy.defuzzify.output import Conclusion, OutputSet, just_inside, rounding
 from rulelang.stdlib.fuzzy.defuzzify.pieces import State
+from rulelang.stdlib.fuzzy.defuzzify.sides import Side, joints_of, sides_of
 from rulelang.stdlib.fuzzy.precision import by_precision, is_single
-from rulelang.stdlib.fuzzy.shapes import Shape
 from rulelang.stdlib.fuzzy.shapes.base import edge
 from rulelang.stdlib.graph import (
     LookupTable,
@@ -21,13 +18,12 @@ from rulelang.stdlib.graph import (
     as_number,
     clamp,
     divide,
+    floor,
     fold,
-    hoisted,
-    is_traced,
     loop,
     maximum,
     minimum,
-    over,
+    negation,
     select,
     when,
 )
@@ -75,23 +71,13 @@ def _either(condition: Truth, chosen: Maxima, otherwise: Maxima) -> Maxima:
     return Maxima(*(select(condition, *pair) for pair in zip(chosen, otherwise, strict=True)))
 
 
-class Side(NamedTuple):
-    """A stretch or a single place where a term only rises or only falls, and its degrees at the two ends."""
-
-    start: Number
-    end: Number
-    first: Number
-    last: Number
-
-
 def maxima_of_union(output: OutputSet) -> Maxima | None:
     """None if the set is not of this kind."""
     if output.aggregation.name != "max":
         return None
-    joints = {shape: hoisted(type(shape).joints, shape, needs=shape.parameters()) for shape in output.shapes}
-    if sum(map(len, joints.values())) > MOST_JOINTS:
+    if sum(len(joints_of(shape)) for shape in output.shapes) > MOST_JOINTS:
         return None
-    terms = [(each, list(_sides(each.shape, joints[each.shape], output))) for each in output.conclusions]
+    terms = [(each, sides_of(each.shape, output)) for each in output.conclusions]
     summits = [fold(maximum, (maximum(side.first, side.last) for side in sides)) for _, sides in terms]
     heights = [each.implication(each.strength, top) for (each, _), top in zip(terms, summits, strict=True)]
     height = fold(maximum, heights)
@@ -113,23 +99,6 @@ def maxima_of_union(output: OutputSet) -> Maxima | None:
 
     initial = (following(-math.inf), *Maxima())
     return Maxima(*loop(len(spans), advance, initial, lambda _, start, *__: (start < math.inf) & (height > 0))[1:])
-
-
-def _sides(shape: Shape, joints: list[Number], output: OutputSet) -> Iterator[Side]:
-    places = [output.low, *(clamp(x, output.low, output.high) for x in joints), output.high]
-    if not any(map(is_traced, places)):
-        places = [*sorted(set(map(float, places)))]
-    elif not shape.outline():  # an outline is in order already
-        for top in range(len(places) - 2, 1, -1):
-            for i in range(1, top):
-                places[i : i + 2] = minimum(places[i], places[i + 1]), maximum(places[i], places[i + 1])
-    stretches = [*((x, x) for x in places), *(just_inside(*pair) for pair in pairwise(places))]
-    if shape.is_known:
-        degrees = over(shape.membership, np.array(stretches)).tolist()
-    else:
-        degrees = [list(map(shape.membership, ends)) for ends in stretches]
-    sides = (Side(*ends, *pair) for ends, pair in zip(stretches, degrees, strict=True))
-    return (side for side in sides if (side.first, side.last) != (0, 0))
 
 
 def _span(conclusion: Conclusion, side: Side, summit: Number, is_highest: Truth) -> tuple[Number, Number]:
@@ -165,32 +134,55 @@ def searched_maxima(output: OutputSet) -> Maxima:
 
     (attained,) = aggregate.over_cells(highest, [0.0])
 
-    def if_promising(start: Number, end: Number, search: Callable[[State], State], state: State) -> State:
-        ceiling = aggregate.ceiling(*just_inside(start, end))
-        promising = (ceiling > 0) & (ceiling >= maximum(attained, state[0]) * (1 - rounding()))
-        return loop(1, lambda _, *state: search(state), state, lambda *_: promising)
+    def is_promising(ceiling: Number, height: Number = 0.0) -> Truth:
+        return (ceiling > 0) & (ceiling >= maximum(attained, height) * (1 - rounding()))
+
+    def ceiling(start: Number, end: Number) -> Number:
+        return aggregate.bound(maximum, *just_inside(start, end))
 
     def line(start: Number, end: Number, state: State) -> State:
-        first, last = map(aggregate.degree, just_inside(start, end))
-        height = maximum(first, last)
-        level = height * (1 - rounding())
-        return including(state, height, select(first >= level, start, end), select(last >= level, end, start))
+        # The slope is judged from within, since a bend may lie a last digit inside either end.
+        early, late = (aggregate.degree(start + (end - start) * share) for share in (0.25, 0.75))
+        is_level = abs(late - early) <= maximum(early, late) * (rounding() / 2)
+        peak, near_peak = select(early < late, end, start), select(early < late, *just_inside(start, end)[::-1])
+        height = select(is_level, maximum(early, late), aggregate.degree(near_peak))
+        return including(state, height, select(is_level, start, peak), select(is_level, end, peak))
 
     def curve(start: Number, end: Number, state: State) -> State:
-        def part(index: Number, *state: Number) -> State:
-            left, right = (start + (end - start) * (each / PARTS) for each in (index, index + 1))
-            return if_promising(left, right, lambda state: including(state, *_top(aggregate, left, right)), state)
+        """It is searched in parts, unless it is level."""
+        count = clamp(-floor(-PARTS * aggregate.share_of_cell(start, end)), 1.0, PARTS)
+        count = select(_is_level(aggregate, start, end), 1.0, count)
 
-        return loop(PARTS, part, state)
+        def part(index: Number) -> tuple[Number, Number]:
+            left, right = (start + (end - start) * (each / count) for each in (index, index + 1))
+            return left, right
+
+        def next_promising(index: Number, height: Number) -> Number:
+            def is_hopeless(_: Number, index: Number) -> Truth:
+                return (index < count) & negation(is_promising(ceiling(*part(index)), height))
+
+            return loop(PARTS, lambda _, index: [index + 1], [index], is_hopeless)[0]
+
+        def search(_: Number, index: Number, *state: Number) -> State:
+            found = including(state, *_top(aggregate, *part(index)))
+            return next_promising(index + 1, found[0]), *found
+
+        return loop(PARTS, search, (next_promising(0.0, state[0]), *state), lambda _, index, *__: index < count)[1:]
+
+    def is_wanted(start: Number, end: Number, state: State) -> Truth:
+        return is_promising(maximum(ceiling(start, end), aggregate.degree(start)), state[0])
 
     def cell(start: Number, end: Number, state: State) -> State:
-        def search(state: State) -> State:
-            return aggregate.over_stretches(start, end, 1e-16, line if output.is_straight else curve, state)
+        state = including(state, aggregate.degree(start), start, start)
+        return aggregate.over_stretches(start, end, 1e-16, line if output.is_straight else curve, state)
 
-        return if_promising(start, end, search, including(state, aggregate.degree(start), start, start))
-
-    state = aggregate.over_cells(cell, Maxima())
+    state = aggregate.over_cells(cell, Maxima(), is_wanted=is_wanted)
     return Maxima(*including(state, aggregate.degree(output.high), output.high, output.high))
+
+
+def _is_level(aggregate: Aggregate, start: Number, end: Number) -> Truth:
+    inside = just_inside(start, end)
+    return aggregate.bound(minimum, *inside) >= aggregate.bound(maximum, *inside)
 
 
 def _top(aggregate: Aggregate, start: Number, end: Number) -> State:
@@ -206,10 +198,10 @@ def _top(aggregate: Aggregate, start: Number, end: Number) -> State:
 
     # Most often it rises or falls all the way, and no search is needed.
     _, height, rises, falls = loop(len(shares), compare, [0.0] * 4)
-    place = select(rises > falls, end, start)
-    return when(
-        maximum(rises, falls) < len(shares) - 1, lambda: _searched_top(aggregate, start, end), height, place, place
-    )
+    is_level = _is_level(aggregate, start, end)
+    ends = select(rises > falls, end, start), select((rises > falls) | is_level, end, start)
+    is_unclear = (maximum(rises, falls) < len(shares) - 1) & negation(is_level)
+    return when(is_unclear, lambda: _searched_top(aggregate, start, end), height, *ends)
 
 
 def _searched_top(aggregate: Aggregate, start: Number, end: Number) -> State:

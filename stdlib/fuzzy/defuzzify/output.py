@@ -11,9 +11,10 @@ from typing import NamedTuple, Self
 from rulelang.stdlib.fuzzy.norms import Norm
 from rulelang.stdlib.fuzzy.precision import by_precision
 from rulelang.stdlib.fuzzy.shapes import Shape
-from rulelang.stdlib.graph import Number, fold, fused_total, indexable, loop, maximum, minimum
+from rulelang.stdlib.graph import Number, add, fold, fused_total, indexable, loop, maximum, minimum
 
 TYPED_DIGITS = 14  # a number that has more was probably computed
+BOUNDED_SUMS = ("bounded_sum", "normalized_sum")  # They are one function.
 
 
 def rounding() -> float:
@@ -95,8 +96,10 @@ class OutputSet:
                 groups[shape, implication].append(strength)
         merged = []
         for (shape, implication), strengths in groups.items():
-            if aggregation.name == "max" or (aggregation.name, implication.name) == ("sum", "product"):
-                strengths = [fold(aggregation, strengths)]
+            if aggregation.name == "max":
+                strengths = [fold(maximum, strengths)]
+            elif aggregation.name in ("sum", *BOUNDED_SUMS) and implication.name == "product":
+                strengths = [fold(add, strengths)]
             moved = shape.shifted(shift)
             merged += [Conclusion(moved, strength, implication) for strength in strengths]
         low, high = float(shift(low)), float(shift(high))
@@ -136,7 +139,7 @@ class OutputSet:
         """Whether the whole set is made of straight lines."""
         return (
             self.implications <= {"min", "product"}
-            and self.aggregation.name in ("max", "sum")
+            and self.aggregation.name in ("max", "sum", *BOUNDED_SUMS)
             and all(shape.outline() for shape in self.shapes)
         )
 

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rulelang.stdlib.fuzzy.defuzzify.output import Mass, OutputSet
+from rulelang.stdlib.fuzzy.defuzzify.output import BOUNDED_SUMS, Mass, OutputSet
 from rulelang.stdlib.fuzzy.defuzzify.pieces import Piece, State, Visit, Walk, add_piece
 from rulelang.stdlib.fuzzy.shapes import Shape
 from rulelang.stdlib.graph import LookupTable, Number, Truth, divide, fold, indexable, loop, minimum, select
@@ -47,7 +47,7 @@ class Polygon(Walk):
     @classmethod
     def of(cls, output: OutputSet) -> Self | None:
         """None if the set is not of this kind."""
-        if not (output.is_straight and len(output.implications) == 1):
+        if not output.is_straight or len(output.implications) > 1 or output.aggregation.name in BOUNDED_SUMS:
             return None
         cells = straight_cells(output, MOST_LINES)
         return cls(output, cells) if cells else None

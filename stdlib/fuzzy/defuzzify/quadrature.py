@@ -10,13 +10,14 @@ from rulelang.stdlib.fuzzy.defuzzify.output import Mass, OutputSet, just_inside
 from rulelang.stdlib.fuzzy.defuzzify.pieces import Piece, State, Visit, Walk, add_piece, curved_bisector
 from rulelang.stdlib.fuzzy.precision import by_precision
 from rulelang.stdlib.fuzzy.shapes import Shape
-from rulelang.stdlib.fuzzy.shapes.base import edge
+from rulelang.stdlib.fuzzy.shapes.base import zero_between
 from rulelang.stdlib.graph import (
     Buffer,
     LookupTable,
     Number,
     Truth,
     divide,
+    exp,
     loop,
     maximum,
     minimum,
@@ -36,7 +37,7 @@ class Quadrature(Walk):
         """`fine` is for the bisector, which moves far for a small error of area where the set is low."""
         super().__init__(output)
         self._set = Aggregate(output, every_bend=output.is_straight, is_coarse=not fine)
-        self._areas = Buffer(self._set.most_cells)  # of the cells, once `mass` has run
+        self._areas = Buffer(self._set.most_cells, None)  # of the cells, once `mass` has run
         usual = 5e-10 if output.is_known and output.is_clipped_union else 2e-8  # An export must agree with the tables.
         self._tolerance = by_precision(1e-12 if fine else usual, 2e-7)  # of one panel, as a fraction of the whole area
         self._precision = by_precision(1e-14 if fine or output.is_straight else usual, 2e-7)
@@ -86,9 +87,9 @@ class Quadrature(Walk):
     def _panels(self, start: Number, end: Number, visit: Visit, state: State) -> State:
         def attempt(turn: Number, here: Number, step: Number, area: Number, *state: Number) -> State:
             rest = end - here
-            # With few turns left, or few digits, any step must do.
+            # With few turns left, or few digits, any step must do. That sets in gently, to cross a patch of noise.
             finest = abs(here) * by_precision(2**-48, 2**-19)
-            least = maximum(select(turn < MOST_PANELS / 2, 0.0, rest / (MOST_PANELS - turn)), finest)
+            least = maximum(rest / (MOST_PANELS - turn) * exp(minimum(0.0, turn - MOST_PANELS / 2) / 2), finest)
             step = maximum(step, least)
             there = select(step < rest * 0.99, here + step, end)
             piece, error = self._panel(here, there)
@@ -135,7 +136,8 @@ class Quadrature(Walk):
     def within(self, piece: Piece, area: Number) -> Number:
         if self.output.is_straight:
             return super().within(piece, area)
-        return edge(lambda x: self._panel(piece.start, x)[0].area < area, piece.start, piece.end, 30)
+        ends = (piece.start, -1.0), (piece.end, divide(piece.area, area) - 1)
+        return zero_between(lambda x: divide(self._panel(piece.start, x)[0].area, area) - 1, *ends, self._tolerance)
 
 
 def mass_of_scaled_sum(output: OutputSet) -> Mass | None:

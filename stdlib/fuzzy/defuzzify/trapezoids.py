@@ -82,7 +82,7 @@ def mass(output: OutputSet, ordered: bool) -> Mass | None:
         return None
     if output.aggregation.name == "sum":
         return _sum(terms, output)
-    if output.implications != {"min"}:
+    if not output.is_clipped_union:
         return None
     strengths = [conclusion.strength for conclusion in output.conclusions]
     if output.is_known:

@@ -8,7 +8,7 @@ from typing import Self
 
 from rulelang.stdlib.fuzzy.hedges import HEDGES, INVERSE_HEDGES
 from rulelang.stdlib.fuzzy.shapes.base import Interval, Outline, Requirements, Shape
-from rulelang.stdlib.graph import Number, divide, is_finite, minimum, power
+from rulelang.stdlib.graph import Number, divide, is_finite, minimum, power, when
 
 
 @dataclass(frozen=True)
@@ -116,6 +116,15 @@ class Hedged(_Modified):
     @property
     def _is_complement(self) -> bool:
         return self.hedge_name == "not"
+
+    def membership(self, x: Number) -> Number:
+        return self.shape.shortfall(x) if self._is_complement else super().membership(x)
+
+    def place_of(self, degree: Number, start: Number, end: Number) -> Number:
+        place = super().place_of(degree, start, end)
+        if self._is_complement and not self.outline():  # Taking a faint degree from 1 would lose its digits.
+            (place,) = when(degree < 1e-6, lambda: [self._searched_place(degree, start, end)], place)
+        return place
 
     def core(self) -> tuple[Number, Number]:
         return (-math.inf, math.inf) if self._is_complement else self.shape.core()
