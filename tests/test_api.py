@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import rulelang
+from rulelang.runtime.calls import Session
 
 TIPPER = Path(__file__).parents[1] / "models/tipper.model"
 LINE = """
@@ -30,6 +31,23 @@ def tipper(request):
 @pytest.fixture(scope="module", params=["native", "numpy"])
 def line(request):
     return rulelang.loads(LINE, engine=request.param)["line"]
+
+
+@pytest.mark.parametrize("default", ["previous", "previous, 0.5"])
+@pytest.mark.parametrize("share", [0.0, 0.1, 0.9])
+def test_a_long_batch_remembers_as_single_steps_do(default, share):
+    block = rulelang.loads(LINE.replace("previous", default))["line"]
+    random, session = np.random.default_rng(0), block.start()
+    xs = np.where(random.random(300) < share, random.choice([5, 7, 8], 300), random.uniform(0, 4, 300))
+    xs[0], held, expected = 8, 0.5 if "," in default else np.nan, []
+    for x in xs:  # At 5 and at 7 `count` has no answer, so the whole row fails.
+        held = x if x <= 4 else held
+        expected.append(np.nan if x in (5, 7) else held)
+    answers = Session(block).steps([xs, np.zeros(300)])
+    assert answers.columns[1] == pytest.approx(expected, nan_ok=True)
+    assert answers.failed.tolist() == np.flatnonzero(np.isnan(expected)).tolist()
+    assert session.steps([xs, np.zeros(300)]).columns[1] == pytest.approx(expected, nan_ok=True)
+    assert session.step(8, 0).held == pytest.approx(held)
 
 
 def test_floats_in_and_out(tipper):

@@ -193,7 +193,7 @@ class CallableBlock(BlockValue):
 
     @property
     def core(self) -> Self:
-        """The block that takes the computed inputs as given. Plots and proofs are of that."""
+        """The block that takes the computed inputs as given. Proofs are of that."""
         core: Self = self if self._core is None else self._core
         return core
 
@@ -204,6 +204,10 @@ class CallableBlock(BlockValue):
     @abstractmethod
     def compute(self, inputs: Sequence[Number], state: Sequence[Number]) -> tuple[Sequence[Number], Sequence[Number]]:
         """The outputs and the next state. This is called only inside a trace."""
+
+    def without_state(self) -> "CallableBlock | None":
+        """If most steps neither read the state nor keep any of it: a block that answers those, and refuses the rest."""
+        return None
 
     def compute_table(self, table: Table) -> Sequence[NDArray[np.float64]]:
         """A column for each output. A block with an input of free text answers this way, and is never traced."""

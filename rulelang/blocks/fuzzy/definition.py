@@ -226,6 +226,24 @@ class FuzzyBlock(CallableBlock):
         ]
         return [values[port.name] for port in self.output_ports], kept
 
+    def without_state(self) -> CallableBlock | None:
+        return _Firing(self, self._remembered) if self._remembered and not self.derivation else None
+
+
+class _Firing(TypedBlock):
+    """Answers only if a rule fires for each output that has a previous value."""
+
+    def __init__(self, block: FuzzyBlock, remembered: Sequence[str]) -> None:
+        self.name, self.input_ports, self.output_ports = block.name, block.input_ports, block.output_ports
+        self._block, self._remembered, self._type = block, remembered, block.type
+
+    def compute(self, inputs: Sequence[Number], state: Sequence[Number]) -> tuple[Sequence[Number], Sequence[Number]]:
+        found = self._block.inference(inputs, self._block.initial_state)
+        for name in self._remembered:
+            is_new = found.has_answer[name] & is_finite(found.values[name])
+            refuse(negation(is_new), Fault("no_rule", name, f"`{name}` needs its previous value"))
+        return [found.values[port.name] for port in self.output_ports], state
+
 
 class _Shares(TypedBlock):
     """Each label's share of the strength of a block's only output."""

@@ -17,13 +17,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulelang.backends.engines import ROWS_PER_START, quickest_engine
-from rulelang.backends.kernel import NO_STATE, Engine, Kernel, Row
+from rulelang.backends.kernel import NO_STATE, Batch, Engine, Kernel, Row
 from rulelang.errors import CallError, Error, InputError
 from rulelang.ir.blocks import UNKNOWN_LABEL, CallableBlock, gathered, grouped
 from rulelang.ir.explanations import Explanation
 from rulelang.ir.sealed import Sealed
 from rulelang.runtime.calls.coefficients import WithCoefficients
-from rulelang.runtime.calls.compiled import Answers, Compiled
+from rulelang.runtime.calls.compiled import Answers, Compiled, with_steps
 from rulelang.runtime.calls.conversion import Outputs, coded, decoded, decoded_one, in_order, quick_coder, unknown_label
 from rulelang.runtime.calls.explanation import explained
 from rulelang.runtime.calls.logs import log_of
@@ -33,6 +33,8 @@ from rulelang.stdlib.data.table import Column, Table
 from rulelang.stdlib.data.windows import fresh_starts
 from rulelang.support.presentation import Displayed, Presentation
 from rulelang.support.wording import counted, listing
+
+MANY_STEPS = 200  # that repay a second program, for those that need no state
 
 
 class Origin(Protocol):
@@ -74,6 +76,7 @@ class Block(Sealed, Displayed):
         self._is_occasional = is_occasional
         self._afresh = Compiled(value, carries_state=False)
         self._stepping = Compiled(value, carries_state=True) if self.has_state else self._afresh
+        self._stateless = Compiled(twin, carries_state=False) if (twin := value.without_state()) else None
         self._several = Outputs.named(names) if len(names := list(grouped(self.output_ports))) > 1 else None
         self._gives_vectors = any(port.vector for port in self.output_ports)
         self._reads_text = any(port.is_text for port in self.input_ports)
@@ -362,9 +365,15 @@ class Session(Running):
             params = [np.broadcast_to(each, count) for each in self._state.tolist()]
             batch = block._kernel(self._compiled, count).rows([*columns, *params], count)
             return self._compiled.answers(batch._replace(outputs=batch.outputs[: len(block.outputs)]), columns)
-        kernel = block._kernel(self._compiled, count * ROWS_PER_START)
         with self._lock:
-            return self._compiled.answers(kernel.steps(columns, count, self._state), columns)
+            if block._stateless and self._compiled is block._stepping and count >= MANY_STEPS:
+                batch = with_steps(block._kernel(block._stateless, count).rows(columns, count), columns, self._in_turn)
+            else:
+                batch = self._in_turn(columns, count)
+        return self._compiled.answers(batch, columns)
+
+    def _in_turn(self, columns: Sequence[NDArray[Any]], count: int) -> Batch:
+        return self.block._kernel(self._compiled, count * ROWS_PER_START).steps(columns, count, self._state)
 
     def _read(self, columns: Sequence[NDArray[Any]]) -> Answers:
         block, inputs, faults = self.block, list[Column](), dict[int, CallError]()

@@ -83,3 +83,20 @@ class Compiled:
             return self.error(int(status), [float(column[row]) for column in columns])
 
         return Answers(list(map(decoded, self.block.output_ports, batch.outputs)), batch.failed, error)
+
+
+def with_steps(
+    batch: Batch, columns: Sequence[NDArray[Any]], steps: Callable[[Sequence[NDArray[Any]], int], Batch]
+) -> Batch:
+    """Completes a batch of a block `without_state`, by stepping through the rows that it refused.
+
+    The row before each is stepped too, and so is the last of all, since those leave the state that is needed.
+    """
+    is_stepped = np.zeros(batch.outputs.shape[1], bool)
+    is_stepped[batch.failed] = is_stepped[batch.failed - 1] = is_stepped[-1] = True
+    rows = np.flatnonzero(is_stepped)
+    if 2 * len(rows) > len(is_stepped):  # Picking them out would cost more than it saves.
+        return steps(columns, len(is_stepped))
+    stepped = steps([column[rows] for column in columns], len(rows))
+    batch.outputs[:, rows] = stepped.outputs
+    return Batch(batch.outputs, rows[stepped.failed], stepped.statuses)
