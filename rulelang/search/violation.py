@@ -19,7 +19,8 @@ from rulelang.ir.places import placing
 from rulelang.ir.types import NoValue
 from rulelang.ir.values import RangeValue, plain
 from rulelang.runtime.interpreter.builtins import CORE
-from rulelang.runtime.interpreter.operators import arithmetic, compare, logical, numeric, truths, verify_sizes
+from rulelang.runtime.interpreter.loops import looped
+from rulelang.runtime.interpreter.operators import arithmetic, compare, logical, numeric, stacked, truths, verify_sizes
 from rulelang.runtime.interpreter.vectors import sum_
 from rulelang.stdlib.evolution.task import Constraint
 from rulelang.stdlib.evolution.violations import LEAST  # by which `1 < 1` misses
@@ -39,7 +40,17 @@ from rulelang.stdlib.graph import (
     select,
     subtract,
 )
-from rulelang.stdlib.graph.arrays import ARRAYS, Array, as_numpy, elementwise, mapped, reduce
+from rulelang.stdlib.graph.arrays import (
+    ARRAYS,
+    MOST_UNROLLED,
+    Array,
+    as_numpy,
+    elementwise,
+    indexed,
+    is_unknown,
+    mapped,
+    reduce,
+)
 
 ROUNDING = 1e-12  # without `within`, the share of its largest term by which an equality may miss
 MOST_DEPTH = 12  # of the names and `def`s that are looked into
@@ -147,6 +158,11 @@ class _Judge:
                 return _total(missed) if needs_all else reduce(minimum, missed, math.inf)
             case ir.Call() if entered := self._entered(claim):
                 return entered[0].missed(entered[1])
+            case ir.Comprehension(operands=[_, inner]):
+                judge = self._on_demand(inner)
+                rows = looped(lambda _, item: judge._with(claim.name, item).missed(inner), None, self._items(claim))[0]
+                if not isinstance(rows, list) or len(set(map(np.shape, rows))) == 1:
+                    return stacked(rows)
         holds = truths(self._value(claim))
         return elementwise(lambda each: _unless(negation(each) if self.is_negated else each, 1.0), holds)
 
@@ -161,10 +177,12 @@ class _Judge:
                 yield from self._deeper().constraints(inner)
             case ir.Call() if entered := self._entered(claim):
                 yield from entered[0].constraints(entered[1])
-            case ir.Comprehension(operands=[source, inner]) if self.is_counting and self._are_rows(inner):
-                for item in as_numpy(accepts.converted(self._value(source), accepts.ELEMENTS, "What follows `in`")):
-                    names = {**self.names, claim.name: as_numpy(item)}
-                    yield from replace(self._deeper(), names=names).constraints(inner)
+            case ir.Comprehension(operands=[_, inner]) if self._are_rows(inner):
+                judge = self._on_demand(inner) if self.is_counting else self
+                for item in as_numpy(self._items(claim)):
+                    yield from judge._with(claim.name, as_numpy(item)).constraints(inner)
+            case ir.Logical() if self.is_counting:
+                yield from (Constraint(count, False, 0.0) for count in self._unsettled(claim.operands))
             case ir.Comparison() if not self.is_counting or self._has_gaps(claim):
                 for operator, pair in zip(claim.operators, pairwise(map(self._value, claim.operands)), strict=True):
                     yield from self._gaps(operator, *pair)
@@ -175,10 +193,38 @@ class _Judge:
                 yield None
 
     def _are_rows(self, element: ir.Expression) -> bool:
-        """As rows of a linear program, comparisons need none of the whole variables that their truths would."""
+        """Whether to read it for each item in turn. As rows of a linear program, comparisons need none of the whole
+        variables that their truths would, and known values settle most of an `or`."""
         if isinstance(element, ir.Comprehension):
             return self._are_rows(element.operands[1])
-        return isinstance(element, ir.Comparison) and self.tolerance is None
+        if isinstance(element, ir.Logical):
+            return self.is_counting if element.operator == "or" else all(map(self._are_rows, element.operands))
+        return isinstance(element, ir.Comparison)
+
+    def _items(self, claim: ir.Comprehension) -> Any:
+        return accepts.converted(self._value(claim.operands[0]), accepts.ELEMENTS, "What follows `in`")
+
+    def _on_demand(self, element: ir.Expression) -> "_Judge":
+        """With long vectors in buffers, so that a formula of one is traced only for the elements that are read."""
+        read = {name: self.names.get(name) for name in sorted(element.locals_read())}
+        spelled = {name: each for name, each in read.items() if isinstance(each, np.ndarray) and is_traced(each)}
+        buffered = {name: indexed(each) for name, each in spelled.items() if each.size > MOST_UNROLLED}
+        return replace(self, names={**self.names, **buffered})
+
+    def _with(self, name: str, item: Any) -> "_Judge":
+        """For one item of a list."""
+        definitions = {key: each for key, each in self.definitions.items() if key != name}
+        return replace(self._deeper(), names={**self.names, name: item}, definitions=definitions)
+
+    def _unsettled(self, parts: Sequence[ir.Expression]) -> list[Number]:
+        """The distances of an `or`, where no known side holds. In a schedule, few pairs of steps share a machine."""
+        missed, sides = self.sides(parts, needs_all=False)
+        is_open = np.ones(np.shape(missed), bool)
+        for side in sides:
+            is_open &= is_traced(side) or np.greater(side, 0)
+        if isinstance(missed, Array):
+            return [missed.at(*place) for place in np.argwhere(is_open).tolist()]
+        return list(np.asarray(missed, object)[is_open])
 
     def _has_gaps(self, claim: ir.Comparison) -> bool:
         sides = zip(claim.operators, pairwise(map(self._value, claim.operands)), strict=True)
@@ -245,25 +291,26 @@ class _Judge:
         return result, distances
 
     def _chain(self, claim: ir.Comparison) -> Any:
-        values = list(map(self._value, claim.operands))
-        if any(isinstance(each, Array) for each in values) and set(claim.operators) <= set(_ORDERINGS):
-            verify_sizes(*values)
-            return mapped(partial(self._chained, claim), *values)
-        return self._chained(claim, *map(as_numpy, values))
-
-    def _chained(self, claim: ir.Comparison, *values: Any) -> Any:
-        sides = zip(claim.operands, values, strict=True)
+        sides = zip(claim.operands, map(self._value, claim.operands), strict=True)
         distances = []
         for operator, pair in zip(claim.operators, pairwise(sides), strict=True):
-            left, right = (value for _, value in pair)
+            values = [value for _, value in pair]
             is_rounded = self.tolerance is None and operator in ("==", "!=") and not self.is_counting
             terms = [term for side, _ in pair for term in self._terms(side)] if is_rounded else []
-            missed = self._compared(operator, left, right, terms)
-            if self.is_negated:
-                is_measured = operator in _ORDERINGS and not self.is_counting
-                missed = _unless(_fails(missed), abs(arithmetic("-", left, right)) if is_measured else 1.0)
-            distances.append(missed)
-        return fold(minimum, distances) if self.is_negated else fold(_added, distances)
+            is_elementwise = operator in ("==", *_ORDERINGS) or (operator == "!=" and self.depth > 0)
+            if is_elementwise and _is_long(values):
+                verify_sizes(*values)
+                distances.append(mapped(partial(self._link, operator), *values, *terms))
+            else:
+                distances.append(self._link(operator, *map(as_numpy, values), *terms))
+        return fold(partial(elementwise, minimum) if self.is_negated else _added, distances)
+
+    def _link(self, operator: str, left: Any, right: Any, *terms: Any) -> Any:
+        """One comparison of a chain."""
+        missed = self._compared(operator, left, right, terms)
+        if not self.is_negated:
+            return missed
+        return _unless(_fails(missed), _gap(left, right) if operator in _ORDERINGS and not self.is_counting else 1.0)
 
     def _terms(self, side: ir.Expression) -> list[Any]:
         """If it is a sum, the sizes of what is added: they decide its rounding, even where it should come to 0."""
@@ -289,10 +336,10 @@ class _Judge:
             return _added(self._compared("<=", right.low, left), self._compared("<=", left, right.high))
         if operator == "in" and isinstance(right, np.ndarray) and right.ndim == 1:
             return fold(minimum, (self._compared("==", left, plain(item)) for item in right), math.inf)
-        holds = compare(operator, left, right)
+        holds = as_numpy(compare(operator, left, right))
         if any(accepts.NUMERIC.convert(side) is None for side in (left, right)):
             return _unless(holds, 1.0)
-        gap = abs(arithmetic("-", left, right))
+        gap = _gap(left, right)
         if self.tolerance:
             holds = logical("or", holds, less_equal(gap, self.tolerance))
         elif self.tolerance is None and operator == "==" and self.is_counting:
@@ -305,6 +352,17 @@ class _Judge:
             most = select(less(size, 2.0**53), 0.5, math.inf)
             holds = logical("or", holds, less(gap, minimum(ROUNDING * size, most)))
         return _unless(holds, 1.0 if self.is_counting else subtract(gap, self.tolerance or 0.0))
+
+
+def _is_long(values: Sequence[Any]) -> bool:
+    """Whether a formula of these is traced as a loop over their elements."""
+    arrays = [each for each in values if isinstance(each, ARRAYS)]
+    is_stretched = bool(arrays) and not any(map(is_traced, arrays)) and any(map(is_unknown, values))
+    return is_stretched or any(isinstance(each, Array) for each in arrays)
+
+
+def _gap(left: Any, right: Any) -> Any:
+    return abs(as_numpy(arithmetic("-", left, right)))
 
 
 def _is_call_of(expression: ir.Expression, *builtins: str) -> bool:

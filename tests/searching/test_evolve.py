@@ -88,6 +88,9 @@ def test_mixed_genes_reach_the_optimum_of_brute_force():
         ("sqrt(x[1]) < 1 or x[0] < 2", 1),
         ("(x[0] < 2 and [1, 2][x[0]] > 0) or x[1] < 0", 0),
         ("x[0] > 2 or [1, 2][x[0]] > 0", 0),
+        ("[each == 2 for each in x] within 0.5", 0.5 + 2.5),
+        ("[x[0] > i - 8.5 or x[1] > i for i in indexes(14)]", 0.5 + 1.5),
+        ("indexes(14) <= 4 * x[0]", 1),
     ],
 )
 def test_a_violation_is_the_distance_from_holding(claim, wanted):

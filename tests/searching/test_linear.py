@@ -130,6 +130,20 @@ def test_the_solver_takes_a_larger_schedule_than_it_does_a_packing(monkeypatch):
     assert "linear programming" not in solved(f"{bins}; evaluations: 40").algorithm
 
 
+def test_a_schedule_that_is_too_large_for_a_tree_is_booked_step_by_step(monkeypatch):
+    monkeypatch.setattr("rulelang.stdlib.evolution.linear.program.MOST_LOOSE_AMOUNTS", 3)
+    generator, job = np.random.default_rng(0), np.arange(16) // 4
+    machine, hours = generator.random((4, 4)).argsort().ravel(), generator.integers(1, 99, 16)
+    found = solved(f"""gene begin[16] in 0..{hours.sum()}; end = begin + {hours.tolist()}; minimize: max(end)
+        rows = indexes(16); job = {job.tolist()}; machine = {machine.tolist()}; evaluations: 40
+        require [rows != i + 1 or job != job[i] or begin >= end[i] for i in rows]
+        require [rows == i or machine != machine[i] or end <= begin[i] or begin >= end[i] for i in rows]""")
+    begin, end = found.begin, found.begin + hours
+    for i, j in itertools.combinations(range(16), 2):
+        assert end[i] <= begin[j] or (job[i] != job[j] and (machine[i] != machine[j] or end[j] <= begin[i]))
+    assert found.value < 1.5 * max(*np.bincount(job, hours), *np.bincount(machine, hours))
+
+
 def test_jobs_with_no_horizon_are_ordered_shortest_first():
     found = rulelang.loads("""evolve e {
       gene at[3] in 0..1e8

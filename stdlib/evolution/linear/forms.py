@@ -100,6 +100,10 @@ class Builder:
         self._wanted: list[tuple[int, bool]] = []
         self._shared: dict[object, Form] = {}  # A loop may meet one comparison many times.
 
+    @property
+    def has_wide_conditions(self) -> bool:
+        return bool(self._loose)
+
     def variable(self, low: float, high: float, is_whole: bool, depth: int = 0) -> Form:
         self.variables.append(Variable(low, high, is_whole, float(is_whole), {}))
         return Form({len(self.variables) - 1: 1.0}, 0.0, low, high, depth)

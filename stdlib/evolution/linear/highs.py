@@ -47,7 +47,7 @@ def _end_idle() -> None:
         _end(worker)
 
 
-def _solved(columns: Any, rows: Any, is_whole: Any, options: dict[str, float]) -> dict[str, Any]:
+def _solved(columns: Any, rows: Any, is_whole: Any, start: Any, options: dict[str, float]) -> dict[str, Any]:
     """The columns have costs and two bounds. The rows have two bounds, and then the arrays of a matrix by rows."""
     from highspy import Highs, HighsModelStatus, MatrixFormat, ObjSense
 
@@ -56,6 +56,8 @@ def _solved(columns: Any, rows: Any, is_whole: Any, options: dict[str, float]) -
     for name, value in {"output_flag": False, "mip_rel_gap": 0.0, **options}.items():
         solver.setOptionValue(name, value)
     solver.passModel(*sizes, MatrixFormat.kRowwise, ObjSense.kMinimize, 0.0, *columns, *rows, is_whole)
+    if start is not None and is_whole.any():
+        solver.setSolution(len(start), range(len(start)), start)
     solver.run()
     status, info, solution = solver.getModelStatus(), solver.getInfo(), solver.getSolution()
     is_optimal, is_infeasible = status == HighsModelStatus.kOptimal, status == HighsModelStatus.kInfeasible

@@ -9,9 +9,9 @@ import numpy as np
 
 from rulelang.stdlib.evolution.genes import Array
 from rulelang.stdlib.evolution.linear import highs
-from rulelang.stdlib.evolution.linear.forms import TIGHT, Builder, Form, NotLinear
+from rulelang.stdlib.evolution.linear.forms import Builder, Form, NotLinear
 from rulelang.stdlib.evolution.linear.ranges import Inequalities, Ranges, Sparse
-from rulelang.stdlib.limits import MOST_LOOSE, MOST_LOOSE_AMOUNTS
+from rulelang.stdlib.limits import MOST_HELPERS, MOST_LOOSE, MOST_LOOSE_AMOUNTS
 
 WIDEST = 1e9  # the ratio of a row's coefficients, beyond which the solver's tolerances hide the small ones
 LARGEST = 1e15
@@ -36,15 +36,17 @@ class Answer(NamedTuple):
 class LinearProgram:
     """The least of `costs @ x`, where `matrix @ x` equals `limits` or is at most that. It is scaled by powers of 2."""
 
-    def __init__(self, builder: Builder, objective: Form, width: int, required: Sequence[int]) -> None:
+    def __init__(
+        self, builder: Builder, objective: Form, width: int, required: Sequence[int], is_schedule: bool
+    ) -> None:
         """The genes are the first `width` variables. The `required` rows are the user's own."""
         self._width, self._required = width, np.array(required, int)
         forms = [objective, *(form for form, _ in builder.rows)]
         keys = np.array([key for form in forms for key in form.terms], int)
         used = np.union1d(np.arange(width), keys)  # A helper is left over where a known truth has settled an `or`.
-        # Local search does well with choices, but can hardly fit amounts such as start times between one another.
-        are_amounts = not builder.implied and all(x.steps > TIGHT or not x.is_whole for x in builder.variables[:width])
-        if builder.is_loose and len(used) > (MOST_LOOSE_AMOUNTS if are_amounts else MOST_LOOSE):
+        self._is_schedule, most = is_schedule, MOST_LOOSE_AMOUNTS if is_schedule else MOST_LOOSE
+        self.is_too_large = builder.helpers > MOST_HELPERS or (builder.is_loose and len(used) > most)  # for a tree
+        if self.is_too_large and not is_schedule:
             raise NotLinear
         low, high, self.is_whole = map(np.array, zip(*(builder.variables[key][:3] for key in used), strict=True))
         self._is_branched = self.is_whole & ~np.isin(used, builder.implied)
@@ -74,12 +76,22 @@ class LinearProgram:
         share = max(1e-4 * abs(value), 1e-10 * self._unit) if value else math.inf
         return value - bound <= min(self.tolerance(value), share)
 
-    def solve(self, nodes: int, seconds: float, margins: Array | float = 0.0) -> Answer:
+    def first_plan(self, seconds: float) -> Array | None:
+        """A point of a schedule, for which the solver's own heuristics may hunt for minutes. Booking the genes one
+        by one decides the conditions, and the solver then finds the best point that keeps those."""
+        end, ranges = time.monotonic() + seconds, Ranges(self._low, self._high)
+        if not (self._is_schedule and (booked := self._inequalities(math.inf).settled(ranges, self._width, end))):
+            return None
+        is_condition = self.is_whole & (self._high - self._low <= 1)
+        low, high = np.where(is_condition, booked, ranges)
+        return self._answer(Ranges(low, high), self._is_branched, 1, max(0.01, end - time.monotonic()), 0.0).point
+
+    def solve(self, nodes: int, seconds: float, margins: Array | float = 0.0, start: Array | None = None) -> Answer:
         """A range that is far too wide makes a steep program, so the ranges are narrowed to where good points lie."""
         end, ranges, rows = time.monotonic() + seconds, Ranges(self._low, self._high), self._inequalities(math.inf)
 
         def within(ranges: Ranges, is_whole: Array = self._is_branched) -> Answer:
-            return self._answer(ranges, is_whole, nodes, max(0.01, end - time.monotonic()), margins)
+            return self._answer(ranges, is_whole, nodes, max(0.01, end - time.monotonic()), margins, start)
 
         if rows.steepness(ranges) <= GENTLE or rows.steepness(ranges := rows.narrowed(ranges)) <= GENTLE:
             return within(ranges)
@@ -113,8 +125,16 @@ class LinearProgram:
                 return ceiling, narrow
         return None
 
-    def _answer(self, ranges: Ranges, is_whole: Array, nodes: int, seconds: float, margins: Array | float) -> Answer:
-        answer = self._milp(*ranges, is_whole, None, margins, mip_max_nodes=nodes, time_limit=seconds)
+    def _answer(
+        self,
+        ranges: Ranges,
+        is_whole: Array,
+        nodes: int,
+        seconds: float,
+        margins: Array | float,
+        start: Array | None = None,
+    ) -> Answer:
+        answer = self._milp(*ranges, is_whole, None, margins, start, mip_max_nodes=nodes, time_limit=seconds)
         return answer._replace(bound=answer.bound * self._unit + self._offset)
 
     def _terms(self, point: Array) -> Array:
@@ -173,6 +193,7 @@ class LinearProgram:
         is_whole: Array,
         slacks: Slacks | None,
         margins: Array | float = 0.0,
+        start: Array | None = None,
         **limits: float,
     ) -> Answer:
         """With slacks, they are the objective."""
@@ -186,7 +207,9 @@ class LinearProgram:
         order = matrix.rows.argsort(kind="stable")
         starts = np.searchsorted(matrix.rows[order], np.arange(len(self._limits)))
         by_rows = *sides, starts, matrix.columns[order], matrix.entries[order]
-        found = Answer(**highs.solve(columns=(costs, low, high), rows=by_rows, is_whole=is_whole, options=limits))
+        found = Answer(
+            **highs.solve(columns=(costs, low, high), rows=by_rows, is_whole=is_whole, start=start, options=limits)
+        )
         return found if found.point is None else found._replace(point=np.array(found.point))
 
 
@@ -199,6 +222,6 @@ def _scales(rows: Array, sizes: Array, count: int) -> Array:
     least, most = np.full(count, np.inf), np.zeros(count)
     np.minimum.at(least, rows, sizes)
     np.maximum.at(most, rows, sizes)
-    if not (most < WIDEST * least).all():
+    if not (most / WIDEST < least).all():
         raise NotLinear
     return np.where(most > 0, _power_of_two(np.maximum(least, most / 1e6)), 1.0)

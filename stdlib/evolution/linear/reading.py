@@ -11,7 +11,7 @@ import numpy as np
 
 from rulelang.stdlib import graph
 from rulelang.stdlib.evolution.genes import Array, Bounded, Genome, Permutation
-from rulelang.stdlib.evolution.linear.forms import Builder, Form, NotLinear
+from rulelang.stdlib.evolution.linear.forms import TIGHT, Builder, Form, NotLinear
 from rulelang.stdlib.graph import Node, Program
 from rulelang.stdlib.graph.nodes import Allocation, Constant, Load, Lookup, Loop, Operation, Result, Store
 from rulelang.stdlib.limits import MOST_COEFFICIENTS, MOST_HELPERS, MOST_LINEAR_STEPS
@@ -59,6 +59,16 @@ class Reader:
         for gene in genome.genes:
             ends = (gene.low, gene.high, gene.is_whole) if isinstance(gene, Bounded) else (0, gene.width - 1, True)
             self._genes += [self.builder.variable(float(ends[0]), float(ends[1]), ends[2]) for _ in range(gene.width)]
+        self._are_amounts = not genome.has(Permutation) and all(
+            each.steps > TIGHT or not each.is_whole for each in self.builder.variables
+        )
+
+    @property
+    def is_schedule(self) -> bool:
+        """Whether its genes are amounts under conditions. Local search does well with choices, but can hardly fit
+        amounts such as start times between one another."""
+        builder = self.builder
+        return self._are_amounts and not builder.implied and (builder.has_wide_conditions or builder.is_loose)
 
     def read(self, program: Program) -> list[Form]:
         """Its outputs, and then its status."""
@@ -78,7 +88,7 @@ class Reader:
         values = self._values
         self._steps += len(nodes) + 1
         for node in nodes:
-            if self._steps > MOST_LINEAR_STEPS or self.builder.helpers > self._most_helpers:
+            if self._steps > MOST_LINEAR_STEPS or (self.builder.helpers > self._most_helpers and not self.is_schedule):
                 raise NotLinear
             operands = [values[each] for each in node.operands]
             if node.operation:

@@ -24,6 +24,7 @@ LEAST_BUDGET, SAMPLES = 40, 2
 FIRST_NODES = 100  # of the first tree. It gives Ctrl-C and the checkpoint something to keep.
 WORK = 4_000_000  # the nodes of the second tree, times the program's coefficients
 TIME_SHARE = 0.8
+SEARCH_WORK = 2e10  # operations, of the search that follows with real genes
 STAGES = ("sample", "first tree", "second tree", "search")
 
 
@@ -68,7 +69,7 @@ def read_program(task: Task) -> LinearProgram:
     builder.require(status)
     builder.press(objective)
     builder.finish()
-    return LinearProgram(builder, objective, task.genome.width, required)
+    return LinearProgram(builder, objective, task.genome.width, required, reader.is_schedule)
 
 
 class BranchAndBound(Search):
@@ -85,7 +86,7 @@ class BranchAndBound(Search):
         self._task, self._program, self._choose = task, program, choose
         self.stage, self.bound = "sample", -math.inf
         self.start = self.best[None][:0]  # of the usual search
-        self.given = 0  # its evaluations, if the user set a budget
+        self.given = 0  # its evaluations, or 0 for its usual budget
         self._found: tuple[Answer, Array] | None = None
         self.inner: Search | None = None
 
@@ -118,13 +119,18 @@ class BranchAndBound(Search):
         most = int(max(1, min(most, self.allowance / 2)))
         # A second tree starts from the root again, which only a much larger one repays.
         nodes = FIRST_NODES if self.stage == "first tree" and most > 10 * FIRST_NODES else most
-        answer = program.solve(nodes, seconds())
+        plan = program.first_plan(seconds())
+        if program.is_too_large and not limit:
+            answer = Answer(plan, -math.inf, 0, True)
+        else:
+            answer = program.solve(nodes, seconds(), start=plan)
+            answer = answer._replace(point=plan) if answer.point is None and answer.bound < math.inf else answer
         point, margins, row = answer.point, np.zeros(1), None
         # Three weights of 0.1 exceed 0.3 by rounding. The model has the last word, so it is tried again off such limits.
         for is_last in (False, False, True):
             if point is None or (row := next(filter(statement.holds, program.rows_near(point)), None)) is not None:
                 break
-            if is_last or not (more := program.margins(point)).any():
+            if is_last or program.is_too_large or not (more := program.margins(point)).any():
                 break
             point = program.solve(nodes, seconds(), margins := margins + more).point
         if answer.bound == math.inf and (point := program.nearest_miss(seconds())) is not None:
@@ -160,8 +166,14 @@ class BranchAndBound(Search):
             # The solver takes `x < 3` to hold at 3 itself, so a row just inside its point may be the one that it meant.
             point = answer.point if answer and self.genome.has(Real) else None
             self.start = np.vstack([self.best, *(() if point is None else self._program.rows_near(point))])
-            self.given = max(1, int(self.allowance) + 1) if self.stopping.evaluations else 0
+            self.given = max(1, int(self.allowance) + 1) if self.stopping.evaluations else self._short_budget()
             self.rebuild()
+
+    def _short_budget(self) -> int:
+        """Or 0 for the usual one. With many real genes, that could take an hour and would seldom beat the solver."""
+        formula, is_solved = self._task.formula, self.genome.has(Real) and not self.violation
+        most = math.ceil(SEARCH_WORK / formula.kernel.program.cost) if formula and is_solved else math.inf
+        return int(most) if most < (self._task.stopping.evaluations or 0) and not self.stopping.time else 0
 
     def _judge(self) -> None:
         if self.violation:
@@ -172,7 +184,9 @@ class BranchAndBound(Search):
             self.stopped = "proved"
 
     def rebuild(self) -> None:
-        if self.given > (self.stopping.evaluations or 0) or (len(self.start) and not self.genome.allows(self.start)):
+        if self.given > (self._task.stopping.evaluations or 0) or (
+            len(self.start) and not self.genome.allows(self.start)
+        ):
             raise Unfit("start")
         if len(self.start):
             task = self._task.planned(stopping=Stopping(self.given or None))
