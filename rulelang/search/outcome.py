@@ -13,7 +13,9 @@ from rulelang.ir.display import display
 from rulelang.search.problem import Matrix, Problem
 from rulelang.search.scorer import Scorer
 from rulelang.search.violation import violation
-from rulelang.stdlib.evolution.genes import Real, Structure
+from rulelang.stdlib.evolution.genes import Real, Structure, extent
+from rulelang.stdlib.evolution.pareto import front_of
+from rulelang.stdlib.evolution.scores import Scores
 from rulelang.stdlib.evolution.search import Search
 from rulelang.stdlib.evolution.violations import LEAST
 from rulelang.support.wording import counted
@@ -53,11 +55,16 @@ def settled_outcome(scorer: Scorer, search: Search, records: Reversible[Matrix],
         exact = scorer.interpreted(rows) if is_quick else scorer.score(rows)
         holds = _is_feasible(exact, len(signs))
         rows, values = rows[holds], exact[holds, : len(signs)]
+        if len(rows):  # A point may have owed its place to the last digit of one objective.
+            kept = front_of(Scores.of(values))
+            rows, values = rows[kept], values[kept]
     elif scorer.kernel and len(rows):
         for row in (search.best, *reversed(records)):
             if _is_feasible(exact := scorer.interpreted(row[None]), 1).all():
                 best = np.where(best == search.value, exact[0, 0], np.maximum(best, exact[0, 0]))
                 rows, values = row[None], exact[:, :1]
+                if stopped_by in ("proved", "target") and not math.isclose(exact[0, 0], search.value, rel_tol=1e-6):
+                    stopped_by = stopped_by if row is search.best else "converged"  # The claim was of another row.
                 break
         else:
             rows, values = rows[:0], values[:0]
@@ -92,7 +99,7 @@ def _binding(scorer: Scorer, row: Matrix) -> tuple[str, ...]:
     if not (scorer.kernel and claims and genome.has(Real) and genome.width <= MOST_NUDGED):
         return ()
     box, columns = genome.box(Real), genome.columns(Real)
-    nudges = np.diag(NUDGE * box.span)
+    nudges = np.diag(NUDGE * extent(box.span, row[columns]))
     rows = np.tile(row, (2 * len(columns), 1))
     rows[:, columns] = np.clip(row[columns] + np.vstack([nudges, -nudges]), box.low, box.high)
     return tuple(

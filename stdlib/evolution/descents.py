@@ -190,7 +190,8 @@ class Descents(Search):
             self.ends, self.end_scores = np.vstack([self.ends, row]), Scores.joined(self.end_scores, scores)
         is_exact = descent.is_exact and not scores.violation[0]
         is_least = scores.values[0] <= descent.good_enough and not scores.violation[0]
-        if is_exact or (self.may_converge and (is_least or self._is_one_valley())):
+        self.is_sure = bool(is_exact or (self.may_converge and is_least))
+        if self.is_sure or (self.may_converge and self._is_one_valley()):
             self.stopped = "converged"
         elif self.stage == "finish":
             self.stopped = self.inner.stopped if self.may_converge and not len(self.queue) else ""
@@ -208,7 +209,7 @@ class Descents(Search):
 
     def _agreements(self) -> int:
         ends = self.end_scores.values[self.end_scores.violation == 0]
-        return sum(math.isclose(each, self.value, rel_tol=1e-6, abs_tol=1e-12) for each in ends)
+        return sum(self.matches_best(each, 1e-6) for each in ends)
 
     def _has_descended_enough(self) -> bool:
         if self._is_tuning and not len(self.queue):

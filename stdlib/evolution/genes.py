@@ -18,6 +18,11 @@ def lie_within(values: Array, low: float, high: float) -> bool:
     return bool(values.item(values.argmin()) >= low and values.item(values.argmax()) <= high)
 
 
+def extent(span: Any, value: Any) -> Any:
+    """What a nearness to this value is a share of. A range that is far wider than its numbers says nothing of that."""
+    return np.minimum(span, 1000 * np.maximum(1.0, np.abs(value)))
+
+
 @dataclass(frozen=True)
 class Gene(ABC):
     plural: ClassVar[str]  # what messages call genes of this kind

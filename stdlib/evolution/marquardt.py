@@ -10,6 +10,7 @@ from rulelang.stdlib.evolution.quadratic import damped
 from rulelang.stdlib.evolution.solvers import HUGE, ROUNDING, Solver, Spent
 
 LEAST_GAIN = 1e-13  # as a share of the sum of squares
+EXACT = 1e-11  # as a share of the data
 REACH = 0.995  # the share of the way to a bound that one step may go. On the bound, a term of the fit often vanishes.
 FIRST_RADIUS = 0.1  # as a share of the ranges
 MOST_BEND = 0.5  # as a share of the step's length
@@ -37,8 +38,16 @@ class Marquardt(Solver):
                     pass
         except Spent:
             is_finished = False
-        is_exact = (np.abs(self._residuals) <= ROUNDING * (np.abs(self._jacobian) @ np.abs(self._point))).all()
-        return [self._on_bounds(self._point), self._point], is_finished, bool(is_exact)
+        return [self._on_bounds(self._point), self._point], is_finished, self._is_exact()
+
+    def _is_exact(self) -> bool:
+        """Huge genes that cancel, or a huge angle, pass any miss off as rounding. So the residuals must also be next
+        to nothing beside the data, whose size shows in the residuals of the smallest genes."""
+        misses = np.abs(self._residuals)
+        if not (misses <= ROUNDING * (np.abs(self._jacobian) @ np.abs(self._point))).all():
+            return False
+        plain = self._evaluated(np.clip(0.0, self.low, self.high))[0]
+        return bool(misses.max() <= EXACT * np.abs(plain[np.isfinite(plain)]).max(initial=0.0))
 
     def _has_stepped(self) -> bool:
         """Shrinks the region until a step gains, or none could gain more than rounding."""

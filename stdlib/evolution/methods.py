@@ -23,6 +23,7 @@ from rulelang.stdlib.evolution.search import Search
 from rulelang.stdlib.evolution.solvers import Solver
 from rulelang.stdlib.evolution.task import Task
 from rulelang.stdlib.evolution.tours.choice import assembled_tour_search, kicked_tour_search
+from rulelang.stdlib.evolution.zoom import zooming_search
 
 Method = Callable[[Task], Search | None]
 
@@ -78,6 +79,7 @@ METHODS: dict[str, Method] = {
     "regression": _regression,
     "formula": _formula,
     "linear": lambda task: linear_search(task, choose),
+    "zooming": lambda task: zooming_search(task, choose),
     "exhaustive": exhaustive_search,
     "squares": lambda task: _descents(task, least_squares(task)),
     "smooth": lambda task: _descents(task, sqp(task)),

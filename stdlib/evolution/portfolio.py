@@ -257,10 +257,10 @@ class Portfolio(Search):
 
     def _end_run(self, scores: Scores) -> None:
         ending = scores[scores.order()[:1]]
-        if not _agree(self.record, self.best_scores):
+        if not self._agrees(self.record):
             self.agreements = 0
         self.record = self.best_scores
-        self.agreements += self.stage not in ("polish", "shift") and _agree(ending, self.record)
+        self.agreements += self.stage not in ("polish", "shift") and self._agrees(ending)
         point = self._point(self.best)
         edges = np.where(point < 0.5, self.box.low, self.box.high)
         rounded = self.best.copy()
@@ -268,7 +268,5 @@ class Portfolio(Search):
         if (rounded != self.best).any():
             self.rounded = rounded
 
-
-def _agree(one: Scores, other: Scores) -> bool:
-    both_feasible = not (one.violation[0] or other.violation[0])
-    return both_feasible and math.isclose(one.values[0], other.values[0], rel_tol=1e-9, abs_tol=1e-12)
+    def _agrees(self, scores: Scores) -> bool:
+        return not (scores.violation[0] or self.violation) and self.matches_best(scores.values[0], 1e-9)

@@ -177,7 +177,7 @@ class Relay(Search):
             self._begin_covariance()
 
     def _is_best(self, value: float) -> bool:
-        return math.isclose(value, self.value, rel_tol=1e-9, abs_tol=1e-12 * min(1, abs(self.usual - self.value)))
+        return self.matches_best(value, 1e-9)
 
     def _next_turn(self) -> int:
         suits_covariance = self.descent.is_blocked or self._left > (100 if self.turns[CMA] else 40) * self.width

@@ -86,8 +86,9 @@ class Scouted(ConstrainedNsga2):
         if not self._is_scouting:
             return super().learn(rows, scores)
         self.scout.tell(single := self._as_one(scores))
-        if self.scout.improved_at == self.scout.generation:
-            self.lead = scores[single.order()[:1]]
+        order = single.order()
+        if len(best := order[(rows[order] == self.scout.best).all(axis=1)]):  # It may have won a tie, with no gain.
+            self.lead = scores[best[:1]]
         if self.scout.stopped:
             self._admit(self.scout.best[None], self.lead, self.size)
             self.scouted, self.lead = self.scouted + 1, Scores.worst(1, self._objective_count)

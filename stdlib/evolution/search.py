@@ -3,7 +3,7 @@
 import math
 import time
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import ClassVar
 
@@ -11,8 +11,10 @@ import numpy as np
 
 from rulelang.stdlib.evolution.genes import Array, Genome, Structure
 from rulelang.stdlib.evolution.memory import Remembering
-from rulelang.stdlib.evolution.scores import Scores
+from rulelang.stdlib.evolution.scores import TOLERANCE, Scores
 from rulelang.stdlib.limits import MOST_ENTRIES
+
+AGREED = 1e-5  # Runs that end further apart than this share of a search's whole gain have found different things.
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,10 @@ class Stopping:
     @property
     def has_budget(self) -> bool:
         return self.evaluations is not None or self.generations is not None
+
+    def or_evaluations(self, usual: int) -> "Stopping":
+        """With this budget, unless it has one or a time."""
+        return self if self.has_budget or self.time is not None else replace(self, evaluations=usual)
 
 
 def _stride(generations: int) -> int:
@@ -51,6 +57,7 @@ class Search(Remembering, ABC):
 
     method = ""  # its key in `METHODS`
     is_single_pass = False  # It tries each row once, and so leaves no trail of nearly best rows to fall back on.
+    is_sure = False  # It has just stopped on an exact fit, or on the optimum of a convex problem.
     name: str  # of the method, for the report
     description: str  # its operators and sizes, as a phrase
 
@@ -146,6 +153,13 @@ class Search(Remembering, ABC):
     def violation(self) -> float:
         """Of `best`: 0 if anything feasible was found, infinite if nothing had a score."""
         return float(self.best_scores.violation.item(0))
+
+    def matches_best(self, value: float, share: float) -> bool:
+        """Whether a run has ended as low as the best. What the search has gained sets a scale too, or all runs would
+        seem to agree on an objective that is tiny, or has a large constant term."""
+        usual = max(filter(math.isfinite, self.mean_history), default=self.value)
+        most = max(AGREED * abs(usual - self.value), 4 * TOLERANCE * abs(self.value))
+        return math.isclose(value, self.value, rel_tol=share, abs_tol=1e-12) and abs(value - self.value) <= most
 
     @property
     def front(self) -> tuple[Array, Scores]:

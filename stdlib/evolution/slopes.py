@@ -6,7 +6,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from rulelang.backends.engines import compile_program, quickest_engine
+from rulelang.backends.engines import compile_program
 from rulelang.backends.kernel import Engine
 from rulelang.stdlib import graph
 from rulelang.stdlib.evolution.genes import Array
@@ -67,11 +67,10 @@ def _shape_added(node: Node, operands: Sequence[Shape]) -> Shape:
 class Slopes:
     """A compiled function that gives its values and its Jacobian. Each lane takes the derivative by one input.
 
-    The function gives numbers and buffers, and their elements are the values, in order. With no engine, it takes the
-    one that is quickest for a single call.
+    The function gives numbers and buffers, and their elements are the values, in order.
     """
 
-    def __init__(self, function: Callable[..., Sequence[Number | Buffer]], width: int, engine: Engine | None) -> None:
+    def __init__(self, function: Callable[..., Sequence[Number | Buffer]], width: int, engine: Engine) -> None:
         def results(*point: Number) -> list[Number]:
             return [each.allocated() if isinstance(each, Buffer) else each for each in function(*point)]
 
@@ -80,7 +79,7 @@ class Slopes:
             return [_gathered(values, values), _gathered(tangents, values)]
 
         program = trace(along, 2 * width, MOST_NODES)
-        self._run = compile_program(program, engine or quickest_engine(program, width)).filling(width)
+        self._run = compile_program(program, engine).filling(width)
         self.size = program.buffers[0].size * width  # of its Jacobian
         # About the operations of a call, and of factorising its Jacobian.
         self.cost = width * (program.cost + self.size + width**2)

@@ -34,13 +34,6 @@ class Parts(NamedTuple):
     is_complete: bool  # An `or`, a `!=` or a truth from elsewhere is no constraint, and only the score shows it.
 
 
-class Linear(NamedTuple):
-    """`slopes @ row + offsets` gives the objectives, and then the gap of each constraint."""
-
-    slopes: Array
-    offsets: Array
-
-
 @dataclass(frozen=True, eq=False)
 class Formula:
     """A problem whose score can be traced. What is read from its graph is read when a method first asks for it.
@@ -103,7 +96,7 @@ class Formula:
     @cached_property
     def slopes(self) -> Slopes | None:
         """Of the objectives, and then of the constraints' gaps."""
-        return self._slopes(lambda *row: _values(self.parts(row)), self.engine)
+        return self._slopes(lambda *row: _values(self.parts(row)))
 
     @cached_property
     def curvatures(self) -> Curvatures | None:
@@ -118,19 +111,11 @@ class Formula:
         """If the first objective is least where a sum of squares is, what is squared."""
         if not is_sum_of_squares(self.kernel.program):
             return None
-        return self._slopes(lambda *point: [residuals(lambda *row: self.score(row)[0], point)], self.engine)
+        return self._slopes(lambda *point: [residuals(lambda *row: self.score(row)[0], point)])
 
-    @cached_property
-    def linear(self) -> Linear | None:
-        slopes = self.shape <= Shape.LINEAR and self._slopes(lambda *row: _values(self.parts(row)), None)
-        if not slopes:
-            return None
-        offsets, jacobian = slopes(np.zeros(self.width))
-        return Linear(jacobian, offsets) if np.isfinite(offsets).all() and np.isfinite(jacobian).all() else None
-
-    def _slopes(self, function: Callable[..., Sequence[Number | Buffer]], engine: Engine | None) -> Slopes | None:
+    def _slopes(self, function: Callable[..., Sequence[Number | Buffer]]) -> Slopes | None:
         try:
-            return Slopes(function, self.width, engine)
+            return Slopes(function, self.width, self.engine)
         except (TooLarge, TracingError):
             return None
 
@@ -161,6 +146,7 @@ class Task:
     row_lengths: Sequence[int] = ()  # for each gene, if known: the length of its rows if it is a matrix, and else 1
     points: Points | None = None  # if it is plainly the fit of a formula to these
     statement: Statement | None = None
+    is_zoomed: bool = False  # It is one stage of a search at several scales.
 
     @cached_property
     def starts(self) -> Array:

@@ -62,10 +62,10 @@ def test_shapes(claim, shape):
     assert formula_of(f"minimize: a[0]; require {claim}").shape is shape
 
 
-def test_a_linear_problem_gives_its_coefficients():
+def test_a_problem_gives_its_values_slopes_and_kinds_of_constraint():
     formula = formula_of("maximize: a[0] - 2; require 1 < a[1] <= 2 * a[0]; require sum(a) == 3 within 0.5")
-    assert formula.linear.slopes.tolist() == [[-1, 0], [0, -1], [-2, 1], [1, 1]]
-    assert formula.linear.offsets.tolist() == [2, 1, 0, -3]
+    values, slopes = formula.slopes(np.zeros(2))
+    assert (values.tolist(), slopes.tolist()) == ([2, 1, 0, -3], [[-1, 0], [0, -1], [-2, 1], [1, 1]])
     assert [each[1:] for each in formula.outline.constraints] == [
         (False, 0, True),
         (False, 0, False),
@@ -89,6 +89,27 @@ def test_a_fit_agrees_with_scipy_on_a_bound_and_in_a_vast_range(most):
     x, tight = np.linspace(0.1, 2, 9), {"xtol": 1e-15, "ftol": 1e-15, "bounds": (0, [min(most, 9), 9])}
     expected = least_squares(lambda b: b[0] * x ** b[1] - x**2 - 0.3 * x, [0.3, 1], **tight)
     assert [result.a, result.k] == pytest.approx(expected.x, rel=1e-6)
+
+
+def test_huge_genes_that_cancel_are_no_exact_fit():
+    best = found("gene a[3] in -1e16..1e16; minimize: sum((a[0] + a[1] + a[2] * x - y)^2); evaluations: 900", POINTS)
+    assert best.value == pytest.approx(np.polyfit(X, X**2, 1, full=True)[1][0])
+
+
+def test_a_fit_in_a_vast_range_leaves_the_plateau_of_huge_genes():
+    before = "const x = linspace(1, 2, 20)\nconst y = 7 * x / (0.3 + x)\n"
+    best = found("gene a[2] in 0..1e16; minimize: sum((a[0] * x / (a[1] + x) - y)^2); evaluations: 900", before)
+    assert best.a == pytest.approx([7, 0.3]) and "bound" not in str(best)
+
+
+def test_genes_of_any_size_are_resolved_in_a_vast_range():
+    best = found("gene a[2] in -1e16..1e16; minimize: abs(a[0] - 3.3) + abs(a[1] / 1e12 - 1); evaluations: 9000")
+    assert best.a == pytest.approx([3.3, 1e12], rel=1e-4)
+
+
+def test_equalities_in_a_list_are_met_to_the_last_digits():
+    best = found("gene a[2] in 0..3; minimize: sum(a); require [a[i]^2 == i + 2 for i in indexes(2)]; evaluations: 99")
+    assert best.a == pytest.approx(np.sqrt([2, 3]), rel=1e-11)
 
 
 def test_a_fit_with_many_valleys_finds_the_deepest():

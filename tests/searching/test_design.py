@@ -13,6 +13,7 @@ from rulelang.cli import app
 from rulelang.stdlib.evolution import pareto
 from rulelang.stdlib.evolution.genes import Genome, Real
 from rulelang.stdlib.evolution.plan import Plan
+from rulelang.stdlib.evolution.portfolio import Portfolio
 from rulelang.stdlib.evolution.repair import Repair
 from rulelang.stdlib.evolution.scores import Scores
 from rulelang.stdlib.evolution.scout import Scouted
@@ -41,6 +42,13 @@ def test_the_welded_beam_reaches_its_known_optimum_and_names_what_binds():
     binding = "at their limits: `shear <= 13600`, `h <= b`, `bending <= 30000` and `buckling >= 6000`"
     welds = (rulelang.loads(WELDED_BEAM, seed=seed)["weld"] for seed in count())
     assert mostly(weld.value == pytest.approx(1.724852, abs=1e-6) and binding in str(weld) for weld in welds)
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-15, 0), (1, 1e10)])
+def test_runs_agree_or_not_whatever_the_objectives_unit_and_constant_term(scale, offset):
+    search = Portfolio(Task(Genome((Real(0, 1),)), 1, Plan(), 0))
+    search.tell(Scores.of(offset + scale * np.linspace(0, 9, len(search.ask()))))
+    assert search.matches_best(offset + scale * 1e-14, 1e-9) and not search.matches_best(offset + scale, 1e-9)
 
 
 def test_a_total_of_misses_does_not_depend_on_their_units():

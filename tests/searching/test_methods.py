@@ -49,6 +49,7 @@ ROWS = {
         60,
         "evolve s { gene x[4] in integers(0..9); maximize: dot(x, [3, 5, 4, 7]); require dot(x, [2, 4, 3, 5]) <= 31 }",
     ),
+    "zooming": ("CMA-ES", 3300, "evolve s { gene x[2] in -1e16..1e16; minimize: sum(abs(x - 3)); population: 100 }"),
     "exhaustive": ("exhaustive", 50_000, "evolve s { gene x[3] in integers(1..36); minimize: sin(product(x)) }"),
     "squares": ("Levenberg", 400, "evolve s { gene x[2] in -9..9; minimize: sum((sin(x) - x / 5 - 2)^2) }"),
     "smooth": (

@@ -9,8 +9,8 @@
 - A design is *infeasible* if it breaks a requirement, or if its objective can't be computed. If no
   design is feasible, the error shows the nearest miss.
 - Nearness to a requirement is measured on its comparisons, also through `and`, `or`, `not`, `if`,
-  `all`, `any` and `def`s. Separate requirements are scaled, but the misses of one vector's elements
-  are added as they are.
+  `all`, `any`, `def`s and `[... for ...]`. `within` applies to all of these comparisons. Separate
+  requirements are scaled, but the misses of one vector's elements are added as they are.
 - An equality without `within` may miss by 1e-12 of its size, to allow for rounding. An `expect`
   allows no such miss.
 - An `extern` is called for infeasible designs too. In a requirement, let it return a number rather
@@ -23,7 +23,8 @@ the members, and `--out` writes the design for a spreadsheet. The same seed alwa
 answer.
 
 The report calls a requirement "at its limit" (an active constraint) if moving one real gene by a
-millionth of its range would break it. This needs a compiled objective and at most 1,000 genes.
+millionth of its range would break it. The move is at most 0.001, or a thousandth of the gene if that
+is more. This needs a compiled objective and at most 1,000 genes.
 
 ## Which method is used
 
@@ -38,6 +39,9 @@ operations.
 - The methods for few evaluations need one objective, no `require`, and at most 100 genes, all real.
   They are also used without an `extern`, if `evaluations` is at most 100 for each gene and at most
   1,000.
+- A real gene's range is *vast* if it is over a billion wide, and over a billion times its least size,
+  as `-1e16..1e16` is. The method then runs again near 0, and at the scale of the best design. This
+  needs one objective, no `generations` or genetic operator, and 600 `evaluations` or more.
 
 ## Fits and smooth requirements
 
@@ -83,10 +87,15 @@ another gene; and maximising a `max` or minimising a `min`. With these, it takes
 variables, or 4,000 if every gene is an amount, such as a start time. Each gene, value of a choice,
 `max` and condition counts as one.
 
+A problem with such amounts first gets a quick plan: its genes are booked one by one, each as early
+as the others allow. The solver starts from that plan. Beyond 4,000 variables or 10,000 conditions,
+the solver runs only if you set a `time`. The quick plan serves a job shop of up to about 500 steps.
+
 Another method is used if the problem has:
 
 - several objectives, an `extern`, or a product of two real genes;
-- over 10,000 conditions, or coefficients in one sum that differ by a factor of a billion;
+- over 10,000 conditions, unless it gets the quick plan;
+- coefficients in one sum that differ by a factor of a billion;
 - an equality of whole numbers whose ranges and coefficients both exceed 20,000;
 - `population`, `generations`, `stall`, a genetic operator, or fewer than 40 `evaluations`.
 

@@ -15,7 +15,7 @@ from rulelang.check.settings import word_of
 from rulelang.ir import accepts, values
 from rulelang.ir.display import display
 from rulelang.ir.types import LABEL, MATRIX, NUMBER, TRUTH, VECTOR, Accepts, BadValue, Type
-from rulelang.stdlib.evolution.genes import Bits, Gene, Genome, Integer, Nominal, Permutation, Real
+from rulelang.stdlib.evolution.genes import Bits, Gene, Genome, Integer, Nominal, Permutation, Real, extent
 from rulelang.stdlib.graph import LookupTable, arrays, exp, is_traced
 from rulelang.stdlib.limits import LARGEST_REAL, LARGEST_WHOLE, MOST_GENE_STEPS, MOST_GENES
 from rulelang.support.wording import suggestion
@@ -66,7 +66,7 @@ class DeclaredGene:
         low, high = self.bounds
         for place, column in zip(np.ndindex(self.shape), rows.T, strict=True):
             for bound in self.bounds:
-                if np.all(abs(column - bound) <= min(0.5, NEAR_BOUND * (high - low))):
+                if np.all(abs(column - bound) <= min(0.5, NEAR_BOUND * extent(high - low, bound))):
                     yield f"{self.name}{list(place) if place else ''} = {display(self._end(bound))}"
 
     def _end(self, bound: float) -> float:

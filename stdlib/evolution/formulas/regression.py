@@ -6,7 +6,6 @@ are finished and proposed, and the result is the one that describes the data mos
 
 import json
 import math
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -53,9 +52,7 @@ class Regression(Search):
 
     def __init__(self, gene: Formulas, points: Points, plan: Plan, seed: int) -> None:
         self.may_converge = not plan.stopping.has_budget and plan.stopping.target is None
-        is_limited = plan.stopping.has_budget or plan.stopping.time is not None
-        stopping = plan.stopping if is_limited else replace(plan.stopping, evaluations=EVALUATIONS)
-        super().__init__(Genome((gene,)), stopping, seed)
+        super().__init__(Genome((gene,)), plan.stopping.or_evaluations(EVALUATIONS), seed)
         names = {each.name for each in gene.operators}
         is_scaled = gene.constants is not None and "multiply" in names
         self.freedom = is_scaled * (1 + bool(names & {"add", "subtract"}))

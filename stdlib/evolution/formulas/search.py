@@ -1,7 +1,6 @@
 """Genetic programming for one formula. The best of every size survive, so large formulas can't crowd out small ones."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -28,10 +27,7 @@ class FormulaSearch(Search):
 
     def __init__(self, gene: Formulas, plan: Plan, seed: int) -> None:
         self.may_converge = not plan.stopping.has_budget and plan.stopping.target is None
-        is_limited = plan.stopping.has_budget or plan.stopping.time is not None
-        super().__init__(
-            Genome((gene,)), plan.stopping if is_limited else replace(plan.stopping, evaluations=EVALUATIONS), seed
-        )
+        super().__init__(Genome((gene,)), plan.stopping.or_evaluations(EVALUATIONS), seed)
         self.gene, self.population = gene, plan.population or POPULATION
         fitting = ", constants fitted by Newton's method" * bool(gene.constants)
         self.description = f"population {self.population:,}, subtree crossover, survival by size{fitting}"

@@ -1,7 +1,5 @@
 """Iterated Lin-Kernighan. It compiles nothing and holds one tour, so it suits few cities and small budgets."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from rulelang.stdlib.evolution.genes import Array, Permutation
@@ -30,9 +28,7 @@ class KickedTours(TourSearch):
         self.is_averaging = not self.tour.is_symmetric
         self.averaged = Tour(np.floor((costs + costs.T) / 2)) if self.is_averaging else self.tour
         self.usual_kicks = int(np.clip(KICKS_PER_CITY * len(costs), *KICKS_IN_ALL))
-        stopping = plan.stopping
-        if not stopping.has_budget and stopping.time is None:
-            stopping = replace(stopping, evaluations=self.usual_kicks * (4 if self.is_averaging else 1))
+        stopping = plan.stopping.or_evaluations(self.usual_kicks * (4 if self.is_averaging else 1))
         super().__init__(task, site_of, stopping)
         self.current = np.arange(len(costs))
 
