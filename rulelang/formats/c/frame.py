@@ -121,7 +121,7 @@ int {main}(void)
     {before}
     for (int test = 0; test < {count}; test++) {{
         {name}_inputs inputs;
-        {name}_outputs outputs;
+        static {name}_outputs outputs;
         {body}
         failures += wrong;
 #ifndef {name}_QUIET
