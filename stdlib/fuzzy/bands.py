@@ -1,18 +1,15 @@
-"""Interval type-2 terms, and Karnik and Mendel's reduction of their conclusions to an interval."""
+"""Interval type-2 terms, and Karnik and Mendel's reduction of their numeric conclusions to an interval."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
 
 import numpy as np
 
-from rulelang.stdlib.fuzzy.defuzzify import Conclusion, defuzzify
-from rulelang.stdlib.fuzzy.norms import Norm
 from rulelang.stdlib.fuzzy.precision import by_precision
 from rulelang.stdlib.fuzzy.shapes import Shape
 from rulelang.stdlib.fuzzy.shapes.base import FAR, Interval, Requirements
-from rulelang.stdlib.graph import Number, Truth, divide, loop, minimum, over, select, total
+from rulelang.stdlib.graph import Number, Truth, divide, loop, over, select, total
 
 SAMPLES = 33  # between two joints, where two curves are compared
 
@@ -72,57 +69,3 @@ def _least_mean(rules: Sequence[tuple[Number, Number, Number]]) -> Number:
 
     start = mean([most for _, _, most in rules])
     return loop(len(rules) + 1, lower, (start, True), lambda _, __, is_lower: is_lower)[0]
-
-
-def centroid_interval(
-    lowers: Sequence[Conclusion], uppers: Sequence[Conclusion], aggregation: Norm, low: float, high: float
-) -> tuple[Number, Number, Truth]:
-    """The least and greatest centroid of any set between the lower and the upper, and whether the upper has area."""
-    middle, exists = defuzzify("centroid", uppers, aggregation, low, high)
-
-    def end(is_left: bool) -> Number:
-        """The end is where the centroid, with the upper set on its outer side, is at the switch itself.
-
-        Every such centroid is a bound on it. Halving too keeps the search quick where the lower set is empty.
-        """
-        inward, outer_side, inner_side = (1.0, "left", "right") if is_left else (-1.0, "right", "left")
-
-        def narrow(_: Number, outer: Number, inner: Number) -> tuple[Number, Number]:
-            switch = (outer + inner) / 2
-            sides = [(each, outer_side) for each in uppers] + [(each, inner_side) for each in lowers]
-            joined = [each._replace(shape=_Half(each.shape, switch, side)) for each, side in sides]
-            centroid, has_area = defuzzify("centroid", joined, aggregation, low, high)
-            centroid = select(has_area, centroid, inner)
-            is_outside = inward * (centroid - switch) >= 0
-            return select(is_outside, switch, outer), inward * minimum(inward * centroid, inward * inner)
-
-        def is_open(_: Number, outer: Number, inner: Number) -> Truth:
-            return exists & (inward * (inner - outer) > (high - low) * by_precision(1e-7, 1e-5))
-
-        return loop(32, narrow, (low if is_left else high, middle), is_open)[1]
-
-    return end(is_left=True), end(is_left=False), exists
-
-
-@dataclass(frozen=True)
-class _Half(Shape):
-    """A shape on one side of `switch`, and nothing on the other."""
-
-    shape: Shape
-    switch: Number
-    side: str
-
-    def membership(self, x: Number) -> Number:
-        return select(self.switch > x if self.side == "left" else self.switch <= x, self.shape.membership(x), 0.0)
-
-    def core(self) -> tuple[Number, Number]:
-        return self.shape.core()
-
-    def joints(self) -> list[Number]:
-        return [*self.shape.joints(), self.switch]
-
-    def landmarks(self) -> list[Number]:
-        return self.shape.landmarks()
-
-    def shifted(self, shift: Callable[[Number], Number]) -> Self:
-        return replace(self, shape=self.shape.shifted(shift), switch=shift(self.switch))

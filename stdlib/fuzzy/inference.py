@@ -10,9 +10,10 @@ from functools import partial, reduce
 from operator import add, and_, or_
 from typing import Any, NamedTuple
 
-from rulelang.stdlib.fuzzy.bands import bound, centroid_interval, mean_interval
+from rulelang.stdlib.fuzzy.bands import bound, mean_interval
 from rulelang.stdlib.fuzzy.coverage import PLAIN_NORMS
 from rulelang.stdlib.fuzzy.defuzzify import Conclusion, defuzzify
+from rulelang.stdlib.fuzzy.defuzzify.interval import middle_centroid
 from rulelang.stdlib.fuzzy.hedges import HEDGES
 from rulelang.stdlib.fuzzy.precision import FAINTEST_FLOAT, by_precision, is_single
 from rulelang.stdlib.fuzzy.shapes import Hedged, Shape
@@ -318,8 +319,7 @@ class InferenceRun:
                 ]
                 for is_upper in (False, True)
             )
-            left, right, exists = centroid_interval(lowers, uppers, output.aggregation, *output.range)
-            return (left + right) / 2, exists
+            return middle_centroid(lowers, uppers, output.aggregation, *output.range)
         by_term: dict[str, list[Firing]] = defaultdict(list)
         for firing in firings:
             by_term[firing.consequent.term].append(firing)

@@ -1,11 +1,19 @@
 """Type-2 answers against brute force."""
 
 import itertools
+from functools import reduce
 
 import numpy as np
 import pytest
+from fuzzy.brute_force import RANGES, random_shape
 
 import rulelang
+from rulelang.backends.engines import compile_program
+from rulelang.stdlib.fuzzy.defuzzify import Conclusion
+from rulelang.stdlib.fuzzy.defuzzify.interval import middle_centroid
+from rulelang.stdlib.fuzzy.norms import CONJUNCTIONS, DISJUNCTIONS
+from rulelang.stdlib.fuzzy.shapes import Scaled
+from rulelang.stdlib.graph import over, trace
 
 INPUT = """input x in 0..1 {
   a = band(ramp(0.6, 0), ramp(1, 0.2))
@@ -98,3 +106,54 @@ def test_a_labelled_input_chooses_among_banded_rules():
     (least_p, most_p), (least_q, most_q), _ = strengths(0.35)
     assert block(0.35, "u") == pytest.approx((least_q / (least_q + most_p) + most_q / (most_q + least_p)) / 2)
     assert block(0.35, "v") == pytest.approx(1)
+
+
+def compare_interval(seed, names, implication, aggregation):
+    """Each lower term is its upper one, scaled. The rows have lower strengths that are equal, faint, none or any."""
+    random = np.random.default_rng(seed)
+    low, high = RANGES[seed % len(RANGES)]
+    uppers = [random_shape(random, name, random.uniform(low, high), 0.4 * (high - low)) for name in names]
+    lowers = [Scaled(each, 0.7) for each in uppers]
+    most = random.uniform(0.3, 1, (6, len(names)))
+    least = most * np.r_[[[1], [1e-6], [0]], random.random((3, 1))] * (random.random(most.shape) < 0.8)
+    norms = CONJUNCTIONS[implication], DISJUNCTIONS[aggregation]
+
+    def formula(*given):
+        strengths = iter(given)
+        sets = [[Conclusion(each, next(strengths), norms[0]) for each in terms] for terms in (lowers, uppers)]
+        return middle_centroid(*sets, norms[1], low, high)
+
+    found = compile_program(trace(formula, 2 * len(names)), "native").matrix(np.c_[least, most])
+    shares = (np.arange(200_000) + 0.5) / 200_000
+
+    def degrees(terms, strengths):
+        implied = (
+            over(norms[0], a, over(each.membership, low + shares * (high - low)))
+            for each, a in zip(terms, strengths, strict=True)
+        )
+        return over(lambda *each: reduce(norms[1], each), *implied)
+
+    for (answer, exists), *strengths in zip(found, least, most, strict=True):
+        lower, upper = map(degrees, (lowers, uppers), strengths)
+        assert exists == upper.any()
+        if exists:
+            ends = least_centroid(shares, lower, upper), -least_centroid(-shares[::-1], lower[::-1], upper[::-1])
+            assert (answer - low) / (high - low) == pytest.approx(np.mean(ends), abs=2e-5)
+
+
+def least_centroid(xs, lower, upper):
+    area, moment = (np.cumsum(k * upper)[:-1] + np.cumsum((k * lower)[::-1])[::-1][1:] for k in (1, xs))
+    return np.min(moment[area > 0] / area[area > 0])
+
+
+@pytest.mark.parametrize(
+    ("seed", "names", "implication", "aggregation"),
+    [
+        (0, ["triangle", "trapezoid", "triangle"], "min", "max"),
+        (1, ["gaussian", "bell"], "min", "max"),
+        (2, ["triangle", "cosine"], "product", "probor"),
+        (3, ["triangle", "triangle"], "bounded_difference", "max"),
+    ],
+)
+def test_the_interval_of_random_sets(seed, names, implication, aggregation):
+    compare_interval(seed, names, implication, aggregation)

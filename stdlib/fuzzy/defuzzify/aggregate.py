@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from rulelang.stdlib.fuzzy.defuzzify.output import BOUNDED_SUMS, Conclusion, OutputSet, just_inside, rounding
-from rulelang.stdlib.fuzzy.defuzzify.pieces import State
+from rulelang.stdlib.fuzzy.defuzzify.pieces import State, VisitStretch
 from rulelang.stdlib.fuzzy.defuzzify.sides import joints_of, knees
 from rulelang.stdlib.fuzzy.defuzzify.terms import Fired, Terms, kind_of
 from rulelang.stdlib.fuzzy.norms import Norm
@@ -34,10 +34,10 @@ from rulelang.stdlib.graph import (
 )
 from rulelang.stdlib.graph.nodes import active_graph
 
-MOST_UNROLLED = 24  # terms, and in an export conclusions too
-MOST_SHARING = 128  # conclusions that are written out, since those with one term share its degree
+MOST_UNROLLED = 24
 MOST_JOINTS = 8  # of a term whose knees are worked out
-CROWD = 48  # fired conclusions
+CROWD = 48  # fired conclusions whose bends are searched for
+GREAT_CROWD = 500  # and whose bends are worked out
 
 CLIPPING = {"min", "nilpotent_min", "hamacher_product"}  # these turn, more or less sharply, at the rule's strength
 VANISHING = {"bounded_difference", "drastic_product", "nilpotent_min"}  # these give 0 for degrees above 0
@@ -46,7 +46,6 @@ SATURATING = {*BOUNDED_SUMS, "nilpotent_max"}
 
 Step: TypeAlias = Callable[[Number, Conclusion, State], State]
 Combine: TypeAlias = Callable[[Number, Number], Number]
-VisitStretch: TypeAlias = Callable[[Number, Number, State], State]
 
 
 class AggregatePoint(NamedTuple):
@@ -79,14 +78,14 @@ class Aggregate:
         """
         self.output = output
         self._batches: list[_Batch] = []
-        most = MOST_UNROLLED if active_graph().is_printed else MOST_SHARING
-        if len(output.shapes) > MOST_UNROLLED or len(output.conclusions) > most:
-            kinds = {shape: kind_of(shape) for shape in output.shapes}
+        if len(output.conclusions) > MOST_UNROLLED:
+            # A loop for each term is longer code than one for each kind, but works out the term's degree only once.
+            is_by_term = len(output.shapes) <= MOST_UNROLLED and not active_graph().is_printed
+            kinds = {shape: shape if is_by_term else kind_of(shape) for shape in output.shapes}
             alike: dict[tuple[Shape, Norm], list[Conclusion]] = defaultdict(list)
             for conclusion in output.conclusions:
                 alike[kinds[conclusion.shape], conclusion.implication].append(conclusion)
             self._batches = [_Batch(each, i * len(output.conclusions)) for i, each in enumerate(alike.values())]
-        self._is_detailed = every_bend | (total(batch.fired.count for batch in self._batches) < CROWD)
         self._places = LookupTable(_known_places(output)) if output.is_known else _traced_places(output, is_coarse)
         self._is_bounded_sum = output.aggregation.name in BOUNDED_SUMS
         self._knows_bends = (
@@ -94,6 +93,8 @@ class Aggregate:
             and output.aggregation.name not in (*CHOOSING, "drastic_sum")
             and all(len(joints_of(shape)) <= MOST_JOINTS for shape in output.shapes)
         )
+        fired = total(batch.fired.count for batch in self._batches)
+        self._is_detailed = every_bend | (fired < (GREAT_CROWD if self._knows_bends else CROWD))
         self._knees = self._found_knees() if self._knows_bends and "min" in output.implications else None
         self.most_cells = len(self._places) + (len(self._knees[0]) if self._knees else 0) + 1
 

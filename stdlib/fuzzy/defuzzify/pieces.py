@@ -30,14 +30,23 @@ def add_piece(piece: Piece, so_far: State) -> Mass:
 
 
 Visit: TypeAlias = Callable[[Piece, State], State]
+VisitStretch: TypeAlias = Callable[[Number, Number, State], State]
 
 
 class Walk(ABC):
-    def __init__(self, output: OutputSet) -> None:
-        self.output = output
+    def __init__(self, output: OutputSet, most_cells: int) -> None:
+        self.output, self.most_cells = output, most_cells
 
     @abstractmethod
     def mass(self) -> Mass: ...
+
+    @abstractmethod
+    def over_cells(self, visit: VisitStretch, state: State) -> State:
+        """Trace `state = visit(start, end, state)` for each cell. In a cell, each term only rises or only falls."""
+
+    @abstractmethod
+    def mass_in(self, cell: Number, start: Number, end: Number) -> Mass:
+        """Between two places in the cell with this number."""
 
     @abstractmethod
     def seek(self, visit: Visit, state: State, short: Callable[[State], Truth]) -> State:

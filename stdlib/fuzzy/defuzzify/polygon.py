@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from rulelang.stdlib.fuzzy.defuzzify.output import BOUNDED_SUMS, Mass, OutputSet
-from rulelang.stdlib.fuzzy.defuzzify.pieces import Piece, State, Visit, Walk, add_piece
+from rulelang.stdlib.fuzzy.defuzzify.pieces import Piece, State, Visit, VisitStretch, Walk, add_piece
 from rulelang.stdlib.fuzzy.shapes import Shape
 from rulelang.stdlib.graph import LookupTable, Number, Truth, divide, fold, indexable, loop, minimum, select
 
@@ -34,7 +34,7 @@ class Cell(NamedTuple):
 
 class Polygon(Walk):
     def __init__(self, output: OutputSet, cells: list[Cell]) -> None:
-        super().__init__(output)
+        super().__init__(output, len(cells))
         self._starts, self._ends = (
             LookupTable([cell.start for cell in cells]),
             LookupTable([cell.end for cell in cells]),
@@ -57,20 +57,31 @@ class Polygon(Walk):
 
     def seek(self, visit: Visit, state: State, short: Callable[[State], Truth]) -> State:
         def across(cell: Number, *state: Number) -> State:
-            start, end = self._starts[cell], self._ends[cell]
-            degree, bends = self._form(cell)
+            return self._across(cell, 0.0, 1.0, visit, state)
 
-            def advance(_: Number, here: Number, *state: Number) -> State:
-                there = fold(minimum, (select(bend > here, minimum(bend, 1.0), 1.0) for bend in bends), 1.0)
-                step, width = there - here, end - start
-                # Sampled inside: at an end, a strength of 1e-30 can't be told from the term's foot.
-                early, late = degree(here + step * 0.25), degree(here + step * 0.75)
-                ends = start + here * width, end - (1 - there) * width
-                return there, *visit(Piece.straight(*ends, step * width, (early + late) / 2, 2 * (late - early)), state)
+        return loop(self.most_cells, across, state, lambda _, *state: short(state))
 
-            return loop(len(bends) + 1, advance, (0.0, *state), lambda _, here, *__: here < 1)[1:]
+    def over_cells(self, visit: VisitStretch, state: State) -> State:
+        return loop(self.most_cells, lambda cell, *state: visit(self._starts[cell], self._ends[cell], state), state)
 
-        return loop(len(self._starts), across, state, lambda _, *state: short(state))
+    def mass_in(self, cell: Number, start: Number, end: Number) -> Mass:
+        first, last = (divide(x - self._starts[cell], self._ends[cell] - self._starts[cell]) for x in (start, end))
+        return Mass(*self._across(cell, first, last, add_piece, (0.0, 0.0)))
+
+    def _across(self, cell: Number, first: Number, last: Number, visit: Visit, state: State) -> State:
+        """Between two shares of the way across a cell."""
+        start, end = self._starts[cell], self._ends[cell]
+        degree, bends = self._form(cell)
+
+        def advance(_: Number, here: Number, *state: Number) -> State:
+            there = fold(minimum, (select(bend > here, minimum(bend, last), last) for bend in bends), last)
+            step, width = there - here, end - start
+            # Sampled inside: at an end, a strength of 1e-30 can't be told from the term's foot.
+            early, late = degree(here + step * 0.25), degree(here + step * 0.75)
+            ends = start + here * width, end - (1 - there) * width
+            return there, *visit(Piece.straight(*ends, step * width, (early + late) / 2, 2 * (late - early)), state)
+
+        return loop(len(bends) + 1, advance, (first, *state), lambda _, here, *__: here < last)[1:]
 
     def _form(self, cell: Number) -> tuple[Callable[[Number], Number], Sequence[Number]]:
         """The set's degree across a cell, and the places where it may bend, some of them outside it or NaN."""

@@ -7,7 +7,7 @@ import numpy as np
 from rulelang.stdlib.fuzzy.defuzzify.aggregate import Aggregate
 from rulelang.stdlib.fuzzy.defuzzify.flanks import NODES, TO_CHEBYSHEV, WEIGHTS
 from rulelang.stdlib.fuzzy.defuzzify.output import Mass, OutputSet, just_inside
-from rulelang.stdlib.fuzzy.defuzzify.pieces import Piece, State, Visit, Walk, add_piece, curved_bisector
+from rulelang.stdlib.fuzzy.defuzzify.pieces import Piece, State, Visit, VisitStretch, Walk, add_piece, curved_bisector
 from rulelang.stdlib.fuzzy.precision import by_precision
 from rulelang.stdlib.fuzzy.shapes import Shape
 from rulelang.stdlib.fuzzy.shapes.base import zero_between
@@ -33,10 +33,13 @@ _RULE = list(map(LookupTable, [NODES, WEIGHTS, *TO_CHEBYSHEV.T[-2:]]))
 
 
 class Quadrature(Walk):
-    def __init__(self, output: OutputSet, fine: bool) -> None:
-        """`fine` is for the bisector, which moves far for a small error of area where the set is low."""
-        super().__init__(output)
+    def __init__(self, output: OutputSet, fine: bool, least_area: Number = 0.0) -> None:
+        """`fine` is for the bisector, which moves far for a small error of area where the set is low.
+
+        Errors are set against `least_area` if that is above 0, and else against the set's own area.
+        """
         self._set = Aggregate(output, every_bend=output.is_straight, is_coarse=not fine)
+        super().__init__(output, self._set.most_cells)
         self._areas = Buffer(self._set.most_cells, None)  # of the cells, once `mass` has run
         usual = 5e-10 if output.is_known and output.is_clipped_union else 2e-8  # An export must agree with the tables.
         self._tolerance = by_precision(1e-12 if fine else usual, 2e-7)  # of one panel, as a fraction of the whole area
@@ -45,15 +48,21 @@ class Quadrature(Walk):
         def add(start: Number, end: Number, area: State) -> State:
             return [area[0] + self._set.degree((start + end) / 2) * (end - start) / 2]
 
-        (self._least_area,) = self._set.over_cells(add, [0.0])
+        self._least_area = select(least_area > 0, least_area, self._set.over_cells(add, [0.0])[0])
 
     def mass(self) -> Mass:
         def add(start: Number, end: Number, state: State) -> State:
-            own = self._cell(start, end, add_piece, (0.0, 0.0))
+            own = self.mass_in(state[0], start, end)
             self._areas.store(state[0], own[0])
             return state[0] + 1, *Mass.sum([state[1:], own])
 
         return Mass(*self._set.over_cells(add, (0.0, 0.0, 0.0))[1:])
+
+    def over_cells(self, visit: VisitStretch, state: State) -> State:
+        return self._set.over_cells(visit, state)
+
+    def mass_in(self, cell: Number, start: Number, end: Number) -> Mass:
+        return Mass(*self._cell(start, end, add_piece, (0.0, 0.0)))
 
     def seek(self, visit: Visit, state: State, short: Callable[[State], Truth]) -> State:
         def cell(start: Number, end: Number, counted: State) -> State:

@@ -58,11 +58,16 @@ class Fired:
     """Those of some strengths that are above 0."""
 
     def __init__(self, strengths: Sequence[Number]) -> None:
-        self._strengths, self._indexes = indexable(strengths), Buffer(len(strengths))
+        given, self._strengths, self._indexes = (
+            indexable(strengths),
+            Buffer(len(strengths), None),
+            Buffer(len(strengths), None),
+        )
 
         def note(index: Number, count: Number) -> State:
             self._indexes.store(count, index)
-            return [count + select(self._strengths[index] > 0, 1.0, 0.0)]
+            self._strengths.store(count, given[index])
+            return [count + select(given[index] > 0, 1.0, 0.0)]
 
         (self.count,) = loop(len(strengths), note, [0.0])
 
@@ -70,7 +75,6 @@ class Fired:
         """Trace `state = step(index, strength, state)` for each."""
 
         def visit(turn: Number, *state: Number) -> State:
-            index = self._indexes[turn]
-            return step(index, self._strengths[index], state)
+            return step(self._indexes[turn], self._strengths[turn], state)
 
         return times(self.count, len(self._indexes), visit, *state)
