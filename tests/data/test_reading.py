@@ -50,8 +50,12 @@ def test_a_file_as_people_save_it_gives_the_clean_table(read, content):
         ("x\nAA\nAa\n", "column x in {AA, Aa}", {"x": ["AA", "Aa"]}),
         ("x;y\n1.234;2\n", "decimal: comma", {"x": [1234], "y": [2]}),
         ("x\n01/02/1970\n", "dates: day_first", {"x": [31]}),
-        ("x\n1970-01-02T13:00+01:00\n1/1/1970 6:00 PM\n", "", {"x": [1.5, 0.75]}),
+        ("x\n1970-01-02T13:00+01:00\n1/1/1970 6:00 PM UTC\n", "", {"x": [1.5, 0.75]}),
         ("1,a\n2,b\n", "header: none", {"column1": [1, 2], "column2": ["a", "b"]}),
+        ("#rig 7\n#f00,1\nred,2\n", "header: none", {"column1": ["#f00", "red"], "column2": [1, 2]}),
+        ("#a,b\n1,2\n", "header: none", {"column1": [1], "column2": [2]}),
+        ("#N/A,1\n3,2\n", "header: none", {"column1": [nan, 3], "column2": [1, 2]}),
+        ("# a,1\n//s,a\nb,b\n//t,c\n", "header: none", {"column1": ["//s", "b", "//t"], "column2": list("abc")}),
         ("x,2020\na,1\n", "header: 1", {"x": ["a"], "2020": [1]}),
         ("x,y\n-999.0,1\n2,n.d.\n", 'missing: -999, "n.d."', {"x": [nan, 2], "y": [1, nan]}),
         ("Id No,Y\n1,2\nx,3\n", "ignore: id_no; target: y", {"y": [2, 3]}),
@@ -358,6 +362,10 @@ def test_a_cell_is_retyped_or_a_row_dropped_only_beyond_doubt(read, content, set
         ("x y\n1 230\n2 231\n", "t.csv:1: .*could part columns"),
         ("x\n1:10\n1:20\n", "hours and minutes"),
         ("x\n$3\n€4\n", "t.csv:3: .*is in €"),
+        ("x\n2024-01-01 10:00+02:00\n2024-01-01 09:00\n", "t.csv:3: .*no time zone"),
+        pytest.param("x\n" + "2024-01-01 10:00\n" * 201 + "2024-01-01 09:00Z\n", "t.csv:2: .*no time zone", id="long"),
+        ("@relation r\n@attribute x date\n@data\n2024-01-01T10:00Z\n2024-01-01T09:00\n", "t.csv:5: .*no time zone"),
+        ("@relation r\n@attribute size real\n@inputs sise\n@data\n1\n", "t.csv:3: .*`sise`"),
         ("x\nMWh\nmWh\n", "may or may not"),
         ("x\nmbar\nMbar\n", "may or may not"),
         ("x\n0\n1\nN\n", "may or may not"),
@@ -370,6 +378,18 @@ def test_a_cell_is_retyped_or_a_row_dropped_only_beyond_doubt(read, content, set
 def test_what_has_two_readings_is_refused(read, content, message):
     with pytest.raises(rulelang.ModelError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("content", ["#name,colour\nbolt,red\n", "#f00,ERR\n#0f0,1\nred,2\n"])
+def test_a_marked_line_may_be_a_comment_or_data(read, content):
+    with pytest.raises(rulelang.ModelError, match=r"t.csv:1: .*a comment or data"):
+        read(content, "header: none")
+
+
+def test_what_keel_does_not_list_is_no_input(read):
+    text = "@relation r\n@attribute n real\n@attribute x real\n@attribute y real\n@inputs X\n@outputs y\n@data\n1,2,3\n"
+    for settings, inputs in (("", "x"), ("ignore: n", "x"), ("column n", "nx"), ("column z = 2 * n", "xz")):
+        assert [each.name for each in read(text, settings, "t.dat").features] == list(inputs)
 
 
 def test_keel(read):

@@ -15,6 +15,8 @@ from rulelang.formats.tables.columns import conformed
 from rulelang.formats.tables.dates import days_of
 from rulelang.formats.tables.request import TableRequest, verify_size
 from rulelang.formats.tables.texts import Cells, Place
+from rulelang.formats.tables.times import verify_zones
+from rulelang.stdlib.data.labels import folded
 from rulelang.stdlib.data.table import Column, Table
 from rulelang.stdlib.limits import MOST_TABLE_CELLS
 from rulelang.support.source import Diagnostic
@@ -42,7 +44,7 @@ class _Attribute:
 
 def read_arff(content: bytes, path: str, request: TableRequest) -> Table:
     lines = ((number, line.strip()) for number, line in enumerate(re.split("\r\n?|\n", request.text(content, path)), 1))
-    attributes, outputs = _attributes(lines, path)
+    attributes, inputs, outputs = _attributes(lines, path)
     width = len(attributes)
     numbers, texts = array("q"), []
     for number, line in lines:
@@ -63,7 +65,12 @@ def read_arff(content: bytes, path: str, request: TableRequest) -> Table:
     for index, name in enumerate(names):
         columns += conformed(_column(attributes[index], body.cells(index, name, place)), place, request)
     target = next((name for name, each in zip(names, attributes, strict=True) if [each.name] == outputs), None)
-    return Table(tuple(columns), target, weights=None if set(body.weights) <= {1.0} else np.array(body.weights))
+    table = Table(tuple(columns), target, weights=None if set(body.weights) <= {1.0} else np.array(body.weights))
+    if not inputs or request.wanted:
+        return table
+    # A column that KEEL does not list is no input, unless the model names it. A formula can still read it.
+    unlisted = {name for name, each in zip(names, attributes, strict=True) if each.name not in inputs}
+    return table.set_aside(unlisted - {target, *request.columns})
 
 
 class _Body:
@@ -119,17 +126,18 @@ def _unescaped(match: re.Match[str]) -> str:
     return _ESCAPES.get(code, code) if len(code) == 1 else chr(int(code[1:], 16) if code[0] == "u" else int(code, 8))
 
 
-def _attributes(lines: Iterator[tuple[int, str]], file: str) -> tuple[list[_Attribute], list[str]]:
-    """Reads up to and including `@data`. With the attributes come the names that KEEL lists as outputs."""
+def _attributes(lines: Iterator[tuple[int, str]], file: str) -> tuple[list[_Attribute], list[str], list[str]]:
+    """Reads up to and including `@data`. With the attributes come the names that KEEL lists as inputs and outputs."""
     attributes: list[_Attribute] = []
+    inputs: list[str] = []
     outputs: list[str] = []
     for number, line in lines:
-        if not line or line.lower().startswith(("%", "@relation", "@input")):
+        if not line or line.lower().startswith(("%", "@relation")):
             continue
         place = f"{file}:{number}"
         keyword, *rest = _tokens(line, place)
-        if keyword.lower() in ("@output", "@outputs"):
-            outputs = list(map(_unquoted, _values(rest, None)))
+        if keyword.lower() in ("@input", "@inputs", "@output", "@outputs"):
+            (inputs if keyword.lower().startswith("@in") else outputs).extend(_listed(rest, attributes, place))
             continue
         is_open = "{" in rest and "}" not in rest
         while is_open:  # a long list of labels may go on over several lines
@@ -139,13 +147,23 @@ def _attributes(lines: Iterator[tuple[int, str]], file: str) -> tuple[list[_Attr
             rest += (more := _tokens(line, place))
             is_open = "}" not in more
         if keyword.lower() == "@data" and attributes and not rest:
-            return attributes, outputs
+            return attributes, inputs, outputs
         if keyword.lower() != "@attribute" or len(rest) < 2:
             hint = "An ARFF file has `@relation NAME`, a line `@attribute NAME TYPE` for each column, and `@data`."
             raise ModelError(Diagnostic(place, "This line does not declare an attribute.", hint))
         verify_size(0, len(attributes) + 1, place)
         attributes.append(_attribute(_unquoted(rest[0]), rest[1:], place))
     raise ModelError(Diagnostic(file, "This ARFF file has no `@data` line."))
+
+
+def _listed(tokens: list[str], attributes: Sequence[_Attribute], place: str) -> Iterator[str]:
+    """A slip in a name must not leave its column out."""
+    names = {folded(each.name): each.name for each in attributes} | {each.name: each.name for each in attributes}
+    for written in map(_unquoted, _values(tokens, None)):
+        if (name := names.get(written, names.get(folded(written)))) is None:
+            hint = suggestion(written, [each.name for each in attributes])
+            raise ModelError(Diagnostic(place, f"No attribute above is called `{written[:40]}`.", hint))
+        yield name
 
 
 def _attribute(name: str, tokens: list[str], place: str) -> _Attribute:
@@ -222,6 +240,8 @@ def _column(attribute: _Attribute, cells: Cells) -> Column:
                 noun = {"nominal": "one of its labels", "date": "a date in its format"}.get(attribute.kind, "a number")
                 raise ModelError(cells.diagnostic(code, f"is not {noun}", suggestion(text or "", labels, "They are")))
             values[code] = value
+    if attribute.kind == "date":
+        verify_zones(cells, cells.texts, values)
     if attribute.kind == "nominal":
         return Column(cells.name, values[cells.codes], "nominal", attribute.labels)
     return Column(cells.name, values[cells.codes], is_date=attribute.kind == "date")

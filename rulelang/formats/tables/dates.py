@@ -46,6 +46,7 @@ _TIME = re.compile(
     r"(?:([-+])(\d\d|(?<=[a-z].)\d):?(\d\d)?)?",
     re.IGNORECASE,
 )
+ZONE = re.compile(rf":\d\d[.,\d]*+ *+(?:[ap]\.?m\.?)? *+(?:{'|'.join(_ZONES)}|[-+]\d)", re.IGNORECASE)
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +", re.IGNORECASE)
 _YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年년] ?(\d\d?) ?[-/.月월] ?(\d\d?)[日일.]?")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\.?")

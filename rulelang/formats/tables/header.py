@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import zip_longest
 
 from rulelang.errors import ModelError
 from rulelang.formats.tables.cells import MISSING, OTHER_MARK, UNIT, Marks, is_number
@@ -24,6 +25,7 @@ LONGEST_TITLE = 12  # rows as wide as the table
 _SEPARATORS = "\t;|,"  # the rarer inside a cell first, to settle a tie
 _SEPARATOR_LINE = re.compile(r'"?sep=(?=[\0-\x7f])([^\w"\n])"?[,;\t ]*\n', re.IGNORECASE)
 _COMMENT = re.compile(r"(#+|//) *")
+_MARKED_CELL = re.compile(r"(#++|//)\S")  # With no space after its mark, a line may be data.
 _END_OF_PREAMBLE = re.compile(r"[-*=\[<$ ]+(end.of.header|(begin.)?data)[-*=\]> ]*[,;\t]*\n", re.IGNORECASE)
 _SAVED_BY_NUMPY = re.compile(r"-?\d\.\d{6,}e[-+]\d+|nan")
 
@@ -57,7 +59,10 @@ def find_header(lines: list[str], file: str, request: TableRequest) -> Header:
     separator = declared[1] if declared else _separator(lines, request.wanted)
     if request.decimal == separator == "," and "," not in "".join(lines):
         separator = ";"
-    if request.header and _COMMENT.match("".join(lines[top : top + 1])):
+    if request.header == 0:
+        start = _first_data(comments, lines, separator, file)
+        lines[start:top] = comments[start:]
+    elif request.header and _COMMENT.match("".join(lines[top : top + 1])):
         lines[top] = _uncommented(lines[top], separator)
     elif request.header is None and (index := _commented_names(comments, lines, separator)) is not None:
         lines[index] = _uncommented(comments[index], separator)
@@ -122,6 +127,29 @@ def _commented_names(comments: Sequence[str], lines: Sequence[str], separator: s
             if len(rows[0]) == len(first) and is_over_data and not (index and all(map(UNIT.fullmatch, rows[0]))):
                 return index
     return None
+
+
+def _first_data(comments: Sequence[str], lines: Sequence[str], separator: str, file: str) -> int:
+    """Where a table with no header starts. A row such as `#ff0000,1` is no comment, since it is like those below."""
+    rows = list(filter(_filled, _split(lines, separator)[0]))
+    columns = enumerate(map(_filled, zip_longest(*rows, fillvalue="")))
+    of_values = [place for place, cells in columns if 2 * sum(map(is_value, cells)) > len(cells)]
+    widths, start = set(map(len, rows)), len(comments)
+    for index, line in reversed([*enumerate(comments)]):
+        if line.strip() and not _COMMENT.match(line):
+            break
+        if not _MARKED_CELL.match(line) or not (found := _split([line], separator)[0]):
+            continue
+        cells = [cell.strip() for place, cell in enumerate(found[0]) if place in of_values]
+        has_values = any(is_value(cell.lstrip("#")) or cell.casefold() in MISSING for cell in cells)
+        fits = len(widths) > 1 or len(found[0]) in widths
+        is_one_of_several = start < len(comments) or any(_MARKED_CELL.match(row[0]) for row in rows)
+        if fits and (has_values if of_values else is_one_of_several):
+            start = index
+        elif (fits and not of_values) or (is_one_of_several and len(found[0]) > 1):
+            hint = "For a comment, put a space after its `#` or `//`. For data, put its first cell in quotes."
+            raise ModelError(Diagnostic(f"{file}:{index + 1}", "This line could be a comment or data.", hint))
+    return start
 
 
 def _split(lines: Sequence[str], separator: str) -> tuple[list[list[str]], list[int]]:

@@ -68,7 +68,18 @@ def days_in(cells: Cells, texts: list[str], request: TableRequest) -> NDArray[np
         _verify_clocks(cells, texts)
     if (abs(best) > LONGEST_TIME).any():  # Among dates, a time that lacks its day must not pass for one in 1970.
         readings[[code for code in np.flatnonzero(abs(best) <= LONGEST_TIME) if is_bare_time(texts[code])]] = np.nan
+    verify_zones(cells, texts, np.fmax.reduce(readings, axis=1))
     return readings[:, ORDERS.index(request.dates or date_order(cells, texts, readings) or ORDERS[0])]
+
+
+def verify_zones(cells: Cells, texts: Sequence[str], days: NDArray[np.float64]) -> None:
+    """Times with a zone are taken to UTC, and one with none could be hours away from them."""
+    if dates.ZONE.search("\n".join(texts)):
+        codes = np.flatnonzero(~np.isnan(days)).tolist()
+        bare = [code for code in codes if not dates.ZONE.search(texts[code])]
+        if 0 < len(bare) < len(codes):
+            hint = "Give a zone to all of them, as in `2024-01-15 10:30+01:00`, or to none."
+            raise ModelError(cells.diagnostic(bare[0], "has no time zone, but other cells do", hint))
 
 
 def date_order(cells: Cells, texts: Sequence[str], readings: NDArray[np.float64]) -> str | None:
