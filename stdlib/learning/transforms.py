@@ -1,8 +1,10 @@
 """What fitting a step of preparation gives: a change to the inputs, which is saved with the model."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +15,8 @@ from rulelang.stdlib.learning.steps import ColumnWise, T, Transform, heading
 
 Array = NDArray[np.float64]
 
-_WORD = re.compile(r"[^\W\d_]+")
+_LETTER = r"[^\W\d_]"
+_UNSPACED = r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"  # Thai to Khmer, kana and Chinese
 
 
 def _scaled(offset: Number, unit: float) -> Number:
@@ -146,7 +149,19 @@ def texts_of(column: Column) -> list[str]:
 
 
 def words_in(text: str) -> set[str]:
-    return set(_WORD.findall(text.casefold()))
+    """Runs of letters with their marks. In a script with no spaces, each two letters in a row count as a word too."""
+    if text.isascii():
+        return set(re.findall("[a-z]+", text.lower()))
+    text, marks = unicodedata.normalize("NFC", text.casefold()), _marks()
+    words = set(re.findall(f"(?:{_LETTER}++{marks}*+)++", text))
+    letter = f"(?={_LETTER}){_UNSPACED}{marks}*+"
+    return words.union(re.findall(f"(?=({letter}{letter}))", text))
+
+
+@cache
+def _marks() -> str:
+    """A pattern for accents and vowel signs, which `re` does not count among the letters."""
+    return f"[{''.join(each for each in map(chr, range(0x20000)) if unicodedata.category(each)[0] == 'M')}]"
 
 
 TRANSFORMS: dict[str, type[Transform]] = {

@@ -20,7 +20,8 @@
 - `impute` also takes `by: median`, and `discretize` takes `by: frequency` for bins of equal counts.
 - `pca(3)` keeps three components, and `pca(0.95)` those that hold 95% of the variance. Put
   `standardize` before it.
-- `words(1000)` keeps the 1,000 commonest words.
+- `words(1000)` keeps the 1,000 commonest words. In scripts with no spaces, such as Thai and Chinese, each two
+  letters in a row count as a word.
 - Scaling turns a column that was constant in training into 0, whatever its later values.
 
 ## Choosing settings
