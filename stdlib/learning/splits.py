@@ -16,6 +16,7 @@ from rulelang.stdlib.learning.steps import LearningError
 Mask: TypeAlias = NDArray[np.bool_]
 Indexes: TypeAlias = NDArray[np.intp]
 
+ROWS_FOR_A_STRETCH, FEWEST_STRETCHES, MOST_STRETCHES = 1000, 3, 10  # of a log, in each of a learner's own folds
 FEWEST_COPIES = 0.05  # as a share of the rows; fewer hardly change a score
 MOST_LEVELS, FEWEST_REPLICATES = 30, 5  # few settings, each tried many times, are an experiment's
 SHARED_NUMBERS = 0.2  # if this share of the distinct rows have another's numbers, equal numbers are natural
@@ -179,12 +180,19 @@ def group_numbers(table: Table) -> Indexes | None:
     return as_they_appear(table.groups.values) if table.groups else None
 
 
-def group_folds(table: Table, count: int, generator: np.random.Generator) -> Indexes | None:
-    """For a learner's own validation: each row's fold, of at most `count`. None unless there are groups to part."""
-    groups = group_numbers(table)
-    if groups is None or not groups.any():
+def inner_folds(table: Table, count: int, generator: np.random.Generator) -> Indexes | None:
+    """For a learner's own validation: each row's fold, of at most `count`. None if rows may be drawn at random.
+
+    A fold has whole groups, or several stretches of a log. A single stretch could hold all of a state that the plant
+    was in only once, or be all that a learner tries of a long log.
+    """
+    groups, rows = group_numbers(table), len(table)
+    if groups is not None and groups.any():
+        return _balanced(groups, table[str(table.target)], np.ones(min(count, groups.max() + 1)), generator)
+    if not (table.times and table.is_timed):
         return None
-    return _balanced(groups, table[str(table.target)], np.ones(min(count, groups.max() + 1)), generator)
+    stretches = min(rows, count * min(max(rows // ROWS_FOR_A_STRETCH, FEWEST_STRETCHES), MOST_STRETCHES))
+    return np.argsort(time_order(table.times)) * stretches // rows % count
 
 
 def as_they_appear(values: NDArray[np.generic]) -> Indexes:

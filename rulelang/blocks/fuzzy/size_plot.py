@@ -14,7 +14,7 @@ from rulelang.stdlib.fuzzy.learning.systems import FuzzyPredictor
 from rulelang.stdlib.fuzzy.system import count_conditions
 from rulelang.stdlib.learning import Recipe
 from rulelang.stdlib.learning.learner import with_target
-from rulelang.stdlib.learning.splits import group_folds
+from rulelang.stdlib.learning.splits import inner_folds
 
 FOLDS = 3
 MOST_SCORED_ROWS = 5000
@@ -40,9 +40,9 @@ def _curves(recipe: Recipe, rows: Table) -> Iterator[np.ndarray]:
     learner, generator = recipe.learner, np.random.default_rng(0)
     assert isinstance(learner, EvolvedRules)
     learner = replace(learner, thrift=LAVISH * learner.thrift, max_conditions=None, max_rules=None)
-    folds = group_folds(rows, FOLDS, generator)
-    if folds is None:  # neighbours in time are alike, so they stay together
-        folds = np.arange(len(rows)) * FOLDS // len(rows) if rows.is_timed else generator.permutation(len(rows)) % FOLDS
+    folds = inner_folds(rows, FOLDS, generator)
+    if folds is None:
+        folds = generator.permutation(len(rows)) % FOLDS
     for fold in np.unique(folds):
         parts = rows.take(folds != fold), rows.take(folds == fold)
         scored = [each.take(generator.permutation(len(each))[:MOST_SCORED_ROWS]) for each in parts]

@@ -18,7 +18,8 @@ times the inputs, plus its `bias`. With a kernel, the kernel's values at the `ve
 inputs. A positive score is a vote for the first class.
 
 Probabilities come from a logistic curve (Platt scaling), which is fitted to the scores of rows held
-out in five folds. Past 5,000 rows it is fitted to the training rows, if a trial shows no
+out in five folds. These keep groups whole, or with `time:` are stretches of the log.
+Past 5,000 rows it is fitted to the training rows, if a trial shows no
 overfitting.
 """
 

@@ -32,6 +32,7 @@
 - In learning, a column of unordered labels gets a branch for each. Any other column is cut in two.
 - In learning, a row's weight counts as that many rows. Weights that average less than 1 are scaled
   to average 1.
+- The cross-validation for pruning keeps groups whole, or with `time:` holds out stretches of the log.
 - `c45` grows the same trees as Weka's J48, except where two splits are almost equally good, or
   values lie within 0.00001 of each other. J48 treats such values as equal, so its tree depends on
   the units.

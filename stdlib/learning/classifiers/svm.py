@@ -25,7 +25,7 @@ from rulelang.stdlib.learning.classifiers.machines import (
 from rulelang.stdlib.learning.learner import feature_rows
 from rulelang.stdlib.learning.limits import verify_size
 from rulelang.stdlib.learning.preparation import Normalize
-from rulelang.stdlib.learning.splits import Folds, group_folds
+from rulelang.stdlib.learning.splits import Folds, inner_folds
 from rulelang.stdlib.limits import MOST_CELLS, MOST_HARD_STEPS, MOST_SOFT_STEPS, MOST_SVM_ROWS
 
 HARD_C = 1e8
@@ -98,7 +98,7 @@ class SvmLearner(Learner):
         """
         order, classes = generator.permutation(len(table)), table[str(table.target)].values
         own = _slope(contest, [(machines, table.take(order[:ROWS_FOR_SLOPE]))])
-        folds = group_folds(table, FOLDS, generator)
+        folds = inner_folds(table, FOLDS, generator)
         if folds is None and len(table) > FOLDS * ROWS_FOR_SLOPE:
             one_of_each = np.unique(classes, return_index=True)[1]
             seen = table.take(np.union1d(order[:ROWS_FOR_SLOPE], one_of_each))

@@ -11,7 +11,7 @@ from rulelang.stdlib.data.table import Table
 from rulelang.stdlib.graph import Number
 from rulelang.stdlib.learning import Learner, Predictor
 from rulelang.stdlib.learning.limits import verify_squarable
-from rulelang.stdlib.learning.splits import group_folds
+from rulelang.stdlib.learning.splits import inner_folds
 from rulelang.stdlib.learning.trees.growth import gain_ratio, grow, information_gain, variance_reduction
 from rulelang.stdlib.learning.trees.pruning import (
     FOLDS,
@@ -95,7 +95,7 @@ class RegressionTree(Learner):
 
         if not (self.prune and len(examples.rows.places) > 1):
             return _finished(grown(examples.rows), examples)
-        return _finished(pruned_by_cost(grown, examples, generator, group_folds(table, FOLDS, generator)), examples)
+        return _finished(pruned_by_cost(grown, examples, generator, inner_folds(table, FOLDS, generator)), examples)
 
 
 def _finished(draft: Draft, examples: TreeExamples) -> TreePredictor:

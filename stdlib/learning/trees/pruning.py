@@ -139,14 +139,14 @@ def pruned_by_cost(
     grow: Callable[[NodeRows, float, int], Draft],
     examples: TreeExamples,
     generator: np.random.Generator,
-    by_group: Indexes | None = None,
+    given_folds: Indexes | None = None,
 ) -> Draft:
     """Cost-complexity pruning (as in CART), at the price of a leaf that does best on held-out rows.
 
-    `by_group` has the fold of each row of the table, if they are not to be drawn at random.
+    `given_folds` has the fold of each row of the table, if they are not to be drawn at random.
     """
     rows, whole_error = examples.rows, examples.leaves(examples.rows, np.zeros(1)).error[0]
-    folds = generator.permutation(len(rows.places)) % FOLDS if by_group is None else by_group[rows.places]
+    folds = generator.permutation(len(rows.places)) % FOLDS if given_folds is None else given_folds[rows.places]
     count = min(folds.max() + 1, math.ceil(ENOUGH_HELD_OUT * FOLDS / len(folds)))
     # The trial trees grow side by side, each from a copy of the rows.
     copies = NodeRows(np.arange(count).repeat(len(folds)), np.tile(rows.places, count), np.tile(rows.weights, count))
