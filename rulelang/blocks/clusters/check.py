@@ -17,6 +17,7 @@ from rulelang.blocks.learning import (
 from rulelang.blocks.learning.computed import with_own_statistics
 from rulelang.blocks.learning.definition import predictor_type
 from rulelang.blocks.learning.settings import LEARN, Data, verify_uses
+from rulelang.blocks.learning.weights import balanced
 from rulelang.check.scope import Scope
 from rulelang.check.settings import Settings, read_settings
 from rulelang.ir.declarations import Definition, Evaluator
@@ -43,6 +44,11 @@ class ClustersDefinition(LearnedDefinition):
     def in_fold(self, rows: Mask | slice, evaluator: Evaluator, trial: int) -> PredictorBlock:
         own = self.unsupervised.on_rows(rows)
         fitted = replace(own.fit(own.data.table, evaluator, trial), outputs=(heading(str(own.data.table.target)),))
+        found = fitted.predictor
+        assert isinstance(found, Centres) and found.grouping
+        if len(found.grouping.groups) < len(own.data.table):  # Rows that were not learned from have a cluster too.
+            findings = {**found.findings, "clusters": fitted.predict_table(own.data.table)[:, 0]}
+            fitted = replace(fitted, predictor=replace(found, findings=findings))
         return replace(self, derivation=own.derivation).unpack(fitted, evaluator)
 
 
@@ -63,6 +69,8 @@ def check_clusters(kind: type[Clusters], declaration: tree.Declaration, scope: S
         if isinstance(frame, Interface):
             return _written(kind, frame, settings)
         assert data
+        if frame.weigh is balanced:
+            raise BadValue("`weight: balanced` is for classes, and clusters are found without any.", "Remove it.")
         inputs = frame.data.table.features
         data = replace(
             data, table=data.table.set_aside({each.name for each in frame.data.table.aside} - {data.table.target})

@@ -8,7 +8,7 @@
 | `"x.xlsx"` | a workbook, also `.xls`, `.xlsb` or `.ods` |
 | `"x.parquet"` | Parquet |
 | `"x.arff"` | Weka's format, with sparse rows, dates and weights, but nothing `relational` |
-| `"x.dat"` | KEEL's format, which starts with `@relation`. Its `@outputs` is the target |
+| `"x.dat"` | KEEL's format, which starts with `@relation`. Its `@inputs` are the inputs, with any column that the block names, and its `@outputs` is the target |
 | `"x.svm"` | LIBSVM's format, as the columns `x1`, `x2`... and the target `y` |
 | `sample(iris)` | `iris`, `wine`, `breast_cancer`, `digits`, `diabetes` or `linnerud` |
 | another data block | its rows, with its target, time, group and computed columns |
@@ -22,6 +22,8 @@ The samples come with scikit-learn. A block with no source may compute all of it
   leaves no doubt. A file that mixes UTF-8 with another encoding is refused.
 - **The header.** If the wrong row is taken, write `header: 3`. With `header: none`, the names are
   `column1`, `column2`...
+- **Comments** above the table start with `#` or `//`. With `header: none`, a line such as `#ff0000,1` is data,
+  if it has no space after its mark and is like the rows below.
 - **Two header rows.** The lower names are used. A repeated name gets its heading in front, as in
   `Before min`.
 - **Units and totals.** A row of units is left out, with a warning. So is a row such as `Total`, if
@@ -30,7 +32,7 @@ The samples come with scikit-learn. A block with no source may compute all of it
   points.
 - **Years** of two digits are from 1950 to 2049.
 - **Forms of dates.** `01.02.2024` and `15-Jan-24` have the day first, unless `dates:` says otherwise.
-  Among dates, a time with no day is an error.
+  Among dates, a time with no day is an error. So is a time with no zone among times that have one.
 - **Missing values.** `missing:` also finds other spellings of the same number or date.
 - **Spaces as separators** can't show an empty cell inside a row, so write `?` there.
 - **Excel's dates.** `scale: date` reads `45306` as 2024-01-15. Among other dates, such a number is
@@ -47,7 +49,7 @@ The samples come with scikit-learn. A block with no source may compute all of it
 - **Failed formulas**, such as `#DIV/0!`, are errors in any column. So is a formula that was never
   calculated.
 - **Durations** such as `36:00:00` are read as times. A column with a negative one is numbers of
-  days.
+  days. In `.xls` and `.xlsb`, a negative one needs a format such as `[h]:mm`: under `h:mm`, -1:30 is read as 22:30.
 - **Outliers**, for `describe`, lie more than three interquartile ranges beyond a quartile.
 
 ## Scales
@@ -78,6 +80,8 @@ A column's scale tells a learner how to treat its values.
   a pause of 10 to 100 steps, with a warning. A saved model keeps this limit.
 - To join on several columns, write `on: [site, day]`. A key may repeat in one table, but not in
   both.
+- A join keeps the first table's time and group. If that has none, it keeps the second's, provided that every
+  row has a match of its own.
 - A row with no match gets missing cells, unless you add `keep: matched` to drop it.
 - In `join(orders, prices)`, if both tables have a column `note`, the second one is renamed
   `prices_note`.

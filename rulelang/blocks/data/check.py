@@ -7,7 +7,7 @@ from rulelang.blocks.data.computed import rows_where, with_computed
 from rulelang.blocks.data.inline import inline_table
 from rulelang.blocks.data.order import in_order, report_pauses, with_usual_gap
 from rulelang.blocks.data.row_formulas import columns_read, with_fitting_formulas
-from rulelang.blocks.data.sources import source_table
+from rulelang.blocks.data.sources import source_table, verify_no_file_settings
 from rulelang.check.scope import Scope
 from rulelang.check.settings import Settings, other_statements, read_settings
 from rulelang.check.unseen import read_unseen
@@ -192,6 +192,7 @@ def _table(
     if source:
         return source_table(source, key, request, scope)
     if rows:
+        verify_no_file_settings(request)
         return inline_table(rows, name.span, request, scope)
     if has_formulas:
         return Table(())

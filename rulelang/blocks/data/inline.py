@@ -1,8 +1,10 @@
 """Rows written in the model, as a pipe table."""
 
 import re
+from dataclasses import replace
 
 from rulelang.check.scope import Scope
+from rulelang.formats.tables.cells import marks_of_texts
 from rulelang.formats.tables.columns import conformed, typed
 from rulelang.formats.tables.request import TableRequest
 from rulelang.formats.tables.texts import Cells
@@ -46,6 +48,7 @@ def _columns(name: str, cells: list[tree.Text], request: TableRequest) -> list[C
 
     written = [cell.value for cell in cells]
     if not any(text.startswith('"') for text in written) or any(map(_NUMBER.fullmatch, written)):
-        return typed(Cells.of(name, [read_text(each) if each[:1] == '"' else each for each in written], place), request)
+        texts = Cells.of(name, [read_text(each) if each[:1] == '"' else each for each in written], place)
+        return typed(replace(texts, marks=marks_of_texts(None, request.decimal)), request)
     labels = [None if text in ("", "?") else read_text(text) if text[0] == '"' else text for text in written]
     return conformed(Column.of_labels(name, labels), place, request)

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulelang.blocks.data.images import images_table
 from rulelang.blocks.data.origins import among
@@ -20,7 +21,7 @@ from rulelang.ir.display import display
 from rulelang.ir.tables import TABLE
 from rulelang.ir.types import Accepts, BadValue
 from rulelang.stdlib.data.joins import RepeatedKey, joined, matching_rows
-from rulelang.stdlib.data.table import Table
+from rulelang.stdlib.data.table import Column, Table
 from rulelang.support.source import Span
 from rulelang.support.wording import counted, listing, suggestion
 from rulelang.syntax import tree
@@ -55,6 +56,8 @@ def source_table(written: tree.Expression, key: str, request: TableRequest, scop
             source = scope.constant(written, _SOURCE, "`from`")
     if isinstance(source, str) and holds_images(scope.module.source.locate(source)):
         source = images_table(written, key, request, scope)
+    if isinstance(source, Table):
+        verify_no_file_settings(request)
     if not isinstance(source, str):
         return None if source is None else _as_requested(source, written.span, request)
     if "\0" in source:
@@ -73,6 +76,12 @@ def source_table(written: tree.Expression, key: str, request: TableRequest, scop
     return table
 
 
+def verify_no_file_settings(request: TableRequest) -> None:
+    given = {"header": request.header not in (None, 1), "sheet": request.sheet, "encoding": request.encoding}
+    if name := next(filter(given.get, given), None):
+        raise BadValue(f"`{name}` is for reading a file, and this block reads none.", "Remove it.")
+
+
 def _as_requested(table: Table, span: Span, request: TableRequest) -> Table:
     table = replace(table, columns=(*table.keys, *table.columns))
     names = request.names([column.name for column in table.columns], span)
@@ -84,7 +93,18 @@ def _as_requested(table: Table, span: Span, request: TableRequest) -> Table:
             declared = replace(declared, scale=column.scale)
         found, *more = conformed(replace(column, name=name), lambda _: span, replace(request, columns={name: declared}))
         columns += [replace(found, unseen=column.unseen if found.labels else None), *more]
-    return replace(table, columns=tuple(columns), target=renamed.get(table.target or ""))
+    return replace(_with_names(table, renamed), columns=tuple(columns), target=renamed.get(table.target or ""))
+
+
+def _with_names(table: Table, renamed: dict[str, str]) -> Table:
+    """A block may spell a column in another case. What the table knows of that column must follow it."""
+    names = {each.name: each.name for each in table.aside} | renamed
+    origins = {
+        names.get(name, name): {names.get(x, x) if isinstance(x, str) else x: row for x, row in reach.items()}
+        for name, reach in table.origins.items()
+    }
+    times, groups = (x and replace(x, name=names.get(x.name, x.name)) for x in (table.times, table.groups))
+    return replace(table, origins=origins, refits=table.refits_of(names), times=times, groups=groups)
 
 
 def _join(call: tree.Call, scope: Scope) -> Table | None:
@@ -121,7 +141,8 @@ def _join(call: tree.Call, scope: Scope) -> Table | None:
     target = right.target if right.target in keys else names.get(right.target or "")
     # A column that the left table ignores gives way to the right one's of that name. Repeated rows would upset a lag.
     added = {each.name for each in theirs}
-    left = with_fitting_formulas(left, added, keeps_order=bool(np.diff(rows).all()))
+    taken = _keys_to_take(left, right, partners)
+    left = with_fitting_formulas(left, added, keeps_order=bool(np.diff(rows).all()) and not taken)
     origins = {name: among(each, right.readable) for name, each in left.origins.items()}
     for name in names.keys() & right.origins:
         reach = {names.get(x, x) if isinstance(x, str) else x: row for x, row in right.origins[name].items()}
@@ -130,7 +151,26 @@ def _join(call: tree.Call, scope: Scope) -> Table | None:
     refits = left.refits_of({each.name: each.name for each in (*aside, *left.columns)})
     left = replace(left, aside=aside, origins=origins, refits=refits)
     refits = right.refits_of({old: new for old, new in names.items() if old not in keys})
-    return joined(left, Table(theirs, target, right.weights, refits=refits), rows, partners)
+    table = joined(left, Table(theirs, target, right.weights, refits=refits), rows, partners)
+    if right.times and not (right.is_timed or left.times):  # It is ignored, but folds still follow it.
+        table = replace(table, times=replace(right.times, values=np.append(right.times.values, np.nan)[partners]))
+    for key in taken:
+        name = key.name if key.name in keys else names[key.name]
+        if own := next((each for each in table.columns if each.name == name), None):
+            table = replace(table, columns=tuple(each for each in table.columns if each is not own))
+            if key is right.groups:
+                table = replace(table, groups=own)
+            else:
+                places = table.places if right.places is None else right.places[partners]
+                table = replace(table, times=own, is_timed=True, max_gap=right.max_gap, places=places)
+    return table
+
+
+def _keys_to_take(left: Table, right: Table, partners: NDArray[np.intp]) -> list[Column]:
+    """If the joined rows are rows of the right table, they keep its time and group, unless the left has its own."""
+    if (partners < 0).any() or len(np.unique(partners)) < len(partners):
+        return []
+    return [each for each in right.keys if not (left.groups if each is right.groups else left.is_timed)]
 
 
 def _keys(written: tree.Expression | None, left: Table, right: Table, titles: list[str]) -> list[str]:

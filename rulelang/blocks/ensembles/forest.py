@@ -9,10 +9,11 @@ import numpy as np
 from rulelang.blocks.ensembles.explanation import forest_reasons
 from rulelang.blocks.learning import SETTINGS, Arrays, Family, Interface, check_interface, check_training, is_learned
 from rulelang.blocks.learning.settings import verify_uses
+from rulelang.blocks.learning.training import Training
 from rulelang.blocks.learning.writer import setting
 from rulelang.check.kinds import Kind
 from rulelang.check.scope import Scope
-from rulelang.check.settings import Setting, Settings, constant, other_statements, read_settings
+from rulelang.check.settings import Setting, Settings, constant, read_settings
 from rulelang.ir import accepts, types
 from rulelang.ir.declarations import Definition
 from rulelang.ir.explanations import Probe, Reasons
@@ -99,16 +100,14 @@ FORESTS = _Forests()
 def check_forest(declaration: tree.Declaration, scope: Scope) -> Definition | None:
     settings = read_settings(declaration.body, FOREST.settings["block"], scope, "a forest")
     verify_uses(_OPTIONS, _SAVED, settings, scope)
-    for statement in other_statements(declaration.body):
-        if not (isinstance(statement, tree.Declaration) and statement.keyword.text in ("input", "output")):
-            scope.misplaced(statement, "in a forest", (), "It holds settings, such as `learn:` and `trees:`.")
-    if is_learned(settings):
-        training = check_training(declaration, settings, scope)
-        learner = RandomForest(**{each.name: settings[each] for each in _OPTIONS})
-        return training.definition(FORESTS, learner) if training else None
-    if (interface := check_interface(declaration, settings, scope)) and not scope.has_errors:
+    frame = (check_training if is_learned(settings) else check_interface)(declaration, settings, scope)
+    for statement in frame.statements if frame else ():
+        scope.misplaced(statement, "in a forest", (), "It holds settings, such as `learn:` and `trees:`.")
+    if isinstance(frame, Training):
+        return frame.definition(FORESTS, RandomForest(**{each.name: settings[each] for each in _OPTIONS}))
+    if frame and not scope.has_errors:
         with scope.reporting(declaration.name.span):
-            return interface.definition(FORESTS, _written(interface, settings))
+            return frame.definition(FORESTS, _written(frame, settings))
     return None
 
 

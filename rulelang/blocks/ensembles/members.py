@@ -12,6 +12,7 @@ from rulelang.blocks.ensembles.explanation import committee_reasons
 from rulelang.blocks.learning import Arrays, Family, Interface, LearnedDefinition, WrittenDefinition
 from rulelang.blocks.learning.extents import shown_extent
 from rulelang.blocks.learning.settings import FORMAT, LEARN, MISSING, Data
+from rulelang.blocks.learning.weights import columns_weighed_by
 from rulelang.blocks.learning.writer import column_declaration, interface_statements, setting
 from rulelang.check.scope import Scope
 from rulelang.check.settings import Settings, other_statements
@@ -130,6 +131,8 @@ def learning_member(model: LearnedDefinition, data: Data) -> EnsembleMember:
     if own.target != data.table.target:
         raise BadValue(f"`{model.name}` predicts `{own.target}`, which is not the target of `{block}`.")
     _verify_columns(model.name, own.columns, data.table.columns, block)
+    weighed = columns_weighed_by(model.recipe.weigh)
+    _verify_columns(model.name, [each for each in own.readable if each.name in weighed], data.table.readable, block)
     return EnsembleMember(model.recipe, tuple(each.name for each in own.columns))
 
 

@@ -157,9 +157,9 @@ def _test_rows(models: dict[str, Model], method: Method | Data, data: Data | Non
     for name, model in models.items():
         if not isinstance(model, LearnedDefinition) or rows is method:
             own = rows if rows is method else data_of(model) or rows
-            _verify_columns(
-                name, [*inputs_of(model), target_of(model)], replace(own, table=completed(model, own.table))
-            )
+            own = replace(own, table=completed(model, own.table))
+            _verify_columns(name, [*inputs_of(model), target_of(model)], own)
+            _verify_no_gaps(name, model, own)
     table = with_target(replace(rows.table, target=target.name))
     needed = method.count if isinstance(method, Folds) else 1 if isinstance(method, Data) else method.count + 1
     if len(table) < needed:
@@ -199,6 +199,18 @@ def _as_read(model: Model, table: Table) -> Table:
     names = {each.name for each in (*inputs_of(model), target_of(model))}
     table = completed(model, table)
     return with_target(replace(table, columns=tuple(each for each in table.columns if each.name in names)))
+
+
+def _verify_no_gaps(name: str, model: Model, rows: Data) -> None:
+    """A block must not be scored on an answer that it would refuse to give."""
+    own = model.original if isinstance(model, TunedCopy) else model
+    table = with_target(replace(rows.table, target=target_of(model).name))
+    for column in own.required if isinstance(own, Written) else ():
+        if count := int(np.isnan(table[column].values).sum()):
+            message = (
+                f"`{column}` is missing in {counted(count, 'row')} of `{rows.symbol.name}`, and `{name}` needs it."
+            )
+            raise BadValue(message, f"Add `missing: allowed` to `{name}`, or leave those rows out with `where:`.")
 
 
 def _verify_columns(model: str, wanted: list[Column], rows: Data) -> None:

@@ -23,6 +23,7 @@ from rulelang.stdlib.learning import Fitted, LearningError, Predictor
 class Written:
     fitted: Fitted
     derivation: Deriving | None
+    required: tuple[str, ...] = ()  # the inputs that can't be missing, though `fitted` would answer without them
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from rulelang.blocks.evaluate.models import (
 from rulelang.blocks.evaluate.results import BASELINE
 from rulelang.blocks.evaluate.retuning import tuned_copy
 from rulelang.blocks.learning import LearnedDefinition, WrittenDefinition
+from rulelang.blocks.learning.computed import verify_no_leak
 from rulelang.blocks.learning.settings import Data, data_named
 from rulelang.blocks.system.plan import SystemPlan
 from rulelang.check.scope import Scope
@@ -28,6 +29,7 @@ from rulelang.ir.blocks import CallableBlock
 from rulelang.ir.declarations import Symbol
 from rulelang.ir.edits import Rewriting
 from rulelang.ir.types import ANY, Accepts, BadValue, Parameter, Signature
+from rulelang.stdlib.learning.clusters.clusterer import ClassesToClusters
 from rulelang.stdlib.learning.splits import Folds, Holdout, Method, WalkForward
 from rulelang.support.wording import suggestion
 from rulelang.syntax import tree
@@ -105,9 +107,12 @@ def _predicting(symbol: Symbol, scope: Scope) -> LearnedDefinition | Written | N
         if model.data.table.target is None or target_of(model).scale == "text":
             hint = f"Give `{model.data.symbol.name}` a `target:` of labels or numbers."
             raise BadValue(f"The clusters of `{symbol.name}` have nothing to be scored against.", hint)
+        if isinstance(model.recipe.learner, ClassesToClusters):  # It had no target until now.
+            verify_no_leak(model.data, scope)
         return model
     if isinstance(model, WrittenDefinition):
-        return Written(model.value.fitted, model.value.derivation)
+        required = tuple(each.name for each in model.value.core.input_ports if not (each.optional or each.is_text))
+        return Written(model.value.fitted, model.value.derivation, required)
     if model is None or isinstance(model, SystemPlan) or symbol.needs_job or symbol.has_errors:
         return None
     block = scope.checker.evaluator.value(symbol)

@@ -49,6 +49,10 @@ class _Formula:
         return weights
 
 
+def columns_weighed_by(weigh: Weighing | None) -> set[str]:
+    return set(weigh.formula.locals_read()) if isinstance(weigh, _Formula) else set()
+
+
 def check_weight(written: tree.Expression, data: Data, scope: Scope) -> tuple[Data, Weighing | None]:
     """A column that is the weight and nothing else is taken out of the data's inputs."""
     table, weigh = data.table, None
