@@ -142,6 +142,7 @@ def _chain(chain: tree.Chain, scope: Scope) -> ir.Expression:
     if operator in "+-*/^":
         operands = tuple(scope.expression(each, accepts.NUMERIC, "A value in arithmetic") for each in chain.operands)
         return ir.Arithmetic(widest([each.type for each in operands]), chain.span, chain.operators, operands=operands)
+    verify_plain_chain(chain, scope)
     operands = tuple(check_expression(each, scope) for each in chain.operands)
     pairs = zip(chain.operators, pairwise(operands), strict=True)
     if not all(_can_compare(operator, left, right, scope) for operator, (left, right) in pairs):
@@ -150,6 +151,21 @@ def _chain(chain: tree.Chain, scope: Scope) -> ir.Expression:
     return ir.Comparison(
         widest([each.type for each in compared], TRUTH), chain.span, chain.operators, operands=operands
     )
+
+
+def verify_plain_chain(chain: tree.Chain, scope: Scope) -> None:
+    """C and MATLAB compare two truths in `x > 0 == y > 0`, but a chain compares `0` with `y`."""
+    signs = chain.operators
+    if len(signs) > 1 and ("!=" in signs or 0 < signs.count("==") < len(signs)):
+        message = "These comparisons can be read in two ways. As they stand, each value is compared with the next."
+        hint = "To compare truths, put each in brackets: `(x > 0) == (y > 0)`. Or join the comparisons with `and`."
+        _doubt(chain.span, message, hint, scope)
+
+
+def _doubt(span: Span, message: str, hint: str, scope: Scope) -> None:
+    """A file gets a warning, since a saved model must always open. Nobody would see one about a host's expression."""
+    is_from_host = scope.owner is None and span.source is not scope.module.source
+    (scope.error if is_from_host else scope.warn)(span, message, hint)
 
 
 def _can_compare(operator: str, left: ir.Expression, right: ir.Expression, scope: Scope) -> bool:
@@ -178,7 +194,7 @@ def _can_compare(operator: str, left: ir.Expression, right: ir.Expression, scope
 def _verify_rising(ends: ir.Range, scope: Scope) -> None:
     if (known := scope.probe(ends, accepts.ANYTHING)) and known.low > known.high:
         hint = f"Write `{accepts.described(known.high)}..{accepts.described(known.low)}`."
-        scope.error(ends.span, "Nothing is in this range, which runs from high to low.", hint)
+        _doubt(ends.span, "Nothing is in this range, which runs from high to low.", hint, scope)
 
 
 def verify_label(expression: ir.Expression, labels: tuple[str, ...] | None, scope: Scope) -> None:

@@ -19,7 +19,7 @@ A statement continues inside brackets, after a comma or an operator, and on a li
 
 - Operators are applied in this order: `^`; a leading `-`; `* /`; `+ -`; `..`; comparisons and `in`; `not`; `and`; `or`;
   `if`.
-- `0 <= x < 1` and `a == b == c` hold if each neighbouring pair does. Other chains with `==` or `!=` need brackets or `and`.
+- `0 <= x < 1` and `a == b == c` hold if each neighbouring pair does. Other chains with `==` or `!=` get a warning: use brackets or `and`.
 - Numbers are in double precision.
 - A single value combines with any vector, and a vector with each row of a matrix. So `if c then 1 else v` is always as long as `v`.
 - `[1 -2]` and `[1,000]` are refused, since each could mean two things.

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from rulelang.support.source import Diagnostic, Span
 from rulelang.support.wording import closest
-from rulelang.syntax import tree
 from rulelang.syntax.layout import CLOSERS, ENDS_A_VALUE, Token
 from rulelang.syntax.words import RESERVED, keyword
 
@@ -62,22 +61,6 @@ def ambiguity(tokens: Sequence[Token]) -> Diagnostic | None:
                 )
                 return Diagnostic(whole, f"`{whole.text}` can be read in two ways.", hint)
     return None
-
-
-def mixed_comparisons(tokens: Sequence[Token], statement: tree.Statement) -> Diagnostic | None:
-    """C and MATLAB compare two truths in `x > 0 == y > 0`, but a chain would compare `0` with `y`."""
-    signs = [token.text for token in tokens if token.type == "COMPARE"]
-    parts = list(tree.parts(statement)) if _are_mixed(signs) else []
-    for part in parts:
-        if isinstance(part, tree.Chain) and _are_mixed(part.operators):
-            hint = "To compare truths, put each in brackets: `(x > 0) == (y > 0)`. Or join the comparisons with `and`."
-            return Diagnostic(part.span, "These comparisons can be read in two ways.", hint)
-        parts += tree.parts(part)
-    return None
-
-
-def _are_mixed(signs: Sequence[str]) -> bool:
-    return len(signs) > 1 and ("!=" in signs or 0 < signs.count("==") < len(signs))
 
 
 def explain(before: Sequence[Token], token: Token, expected: set[str]) -> Diagnostic:

@@ -18,7 +18,7 @@ from rulelang.support.source import Diagnostic, Source, Span
 from rulelang.syntax import tree
 from rulelang.syntax.builder import Builder
 from rulelang.syntax.layout import RawBody, RawStatement, Token, lay_out
-from rulelang.syntax.mistakes import ambiguity, explain, mixed_comparisons
+from rulelang.syntax.mistakes import ambiguity, explain
 from rulelang.syntax.words import RESERVED, keyword, read_name
 
 OPENING = 10_000  # tokens
@@ -166,7 +166,7 @@ def _parse_tokens(tokens: list[Token]) -> tree.Statement | Diagnostic:
     if isinstance(result, tree.Use) and keyword(tokens[0].text) != "use":
         hint = f'Write `use "file"`, `show "text"` or, for a setting, `{tokens[0].text}: {tokens[1].text}`.'
         return Diagnostic(tokens[0].span, f"Text in quotes can't follow `{tokens[0].text}`.", hint)
-    return ambiguity(tokens) or mixed_comparisons(tokens, result) or cast(tree.Statement, result)
+    return ambiguity(tokens) or cast(tree.Statement, result)
 
 
 def _too_deep(statement: tree.Statement) -> tree.Expression | None:

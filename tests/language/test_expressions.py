@@ -67,6 +67,24 @@ def test_a_comparison_that_would_surprise_is_refused(text, words):
         model.evaluate(text)
 
 
+@pytest.mark.parametrize(
+    ("claim", "answer", "warnings"),
+    [
+        ("x > 0 == x > 0", 0, 1),
+        ("0 < x == 2", 1, 1),
+        ("1 != x != 1", 1, 1),
+        ("-x in -1..-5", 0, 1),
+        ("x == 2 == x", 1, 0),
+        ("1 <= x < top", 1, 0),
+        ("x in top..1", 0, 0),
+    ],
+)
+def test_a_file_with_such_a_comparison_still_opens(claim, answer, warnings):
+    text = f"system s {{ input x; param top = 3; output y = if {claim} then 1 else 0 }}"
+    model = rulelang.loads(text, engine="numpy")
+    assert (model.main(2), len(model.warnings)) == (answer, warnings)
+
+
 def test_a_system_may_have_many_comprehensions():
     signals = "; ".join(f"y{n} = sum([v * x for v in [{n}, 1]])" for n in range(200))
     assert rulelang.loads(f"system s {{ input x; {signals}; output y = y9 }}", engine="numpy").main(2) == 20

@@ -3,6 +3,7 @@
 import math
 from itertools import pairwise, product
 
+from rulelang.check.expressions import verify_plain_chain
 from rulelang.check.scope import Scope
 from rulelang.formats.splices import parts
 from rulelang.ir import accepts
@@ -65,7 +66,8 @@ class RuleReader:
                 needs_all = is_negated
             case tree.Chain((value, tree.Range(low, high)), ("in",)):
                 return self._alternatives(tree.Chain((low, value, high), ("<=", "<="), span=written.span), is_negated)
-            case tree.Chain(operands, operators) if set(operators) <= _OPPOSITES.keys():
+            case tree.Chain(operands, operators) as chain if set(operators) <= _OPPOSITES.keys():
+                verify_plain_chain(chain, self._scope)
                 pairs = zip(operators, pairwise(operands), strict=True)
                 sides = [[(self._comparison(each, *pair, is_negated, written),)] for each, pair in pairs]
                 needs_all = not is_negated
