@@ -46,8 +46,12 @@ class Marquardt(Solver):
         misses = np.abs(self._residuals)
         if not (misses <= ROUNDING * (np.abs(self._jacobian) @ np.abs(self._point))).all():
             return False
-        plain = self._evaluated(np.clip(0.0, self.low, self.high))[0]
-        return bool(misses.max() <= EXACT * np.abs(plain[np.isfinite(plain)]).max(initial=0.0))
+        return bool(misses.max() <= EXACT * (self._size_at(0.0) or self._size_at(1.0)))  # 0 / 0 shows nothing.
+
+    def _size_at(self, value: float) -> float:
+        """The largest residual, with every gene as near to this value as it can be."""
+        residuals = self._evaluated(np.clip(value, self.low, self.high))[0]
+        return float(np.abs(residuals[np.isfinite(residuals)]).max(initial=0.0))
 
     def _has_stepped(self) -> bool:
         """Shrinks the region until a step gains, or none could gain more than rounding."""

@@ -55,7 +55,11 @@ def _fitted(offsets: Array, rises: Array, hessian: Array) -> tuple[Array, Array]
     system[:count, count:] = offsets / squares[:, None]
     system[count:, :count] = system[:count, count:].T
     system.flat[:: count + width + 1] += np.append(CUBIC * squares + 1e-10, np.full(width, -1e-10))
-    solution = np.linalg.solve(system, np.append(rises / squares - along * size / 2, np.zeros(width)))
+    sides = np.append(rises / squares - along * size / 2, np.zeros(width))
+    try:
+        solution = np.linalg.solve(system, sides)
+    except np.linalg.LinAlgError:  # Beside points that all but coincide, what makes it regular is lost in rounding.
+        solution = np.linalg.lstsq(system, sides)[0]
     weights, gradient = solution[:count], solution[count:]
     change = (directions.T * weights).dot(directions) + RESCALING * width * weights.dot(along) * shape
     return gradient, hessian + 2 * change

@@ -107,6 +107,29 @@ def test_genes_of_any_size_are_resolved_in_a_vast_range():
     assert best.a == pytest.approx([3.3, 1e12], rel=1e-4)
 
 
+def test_a_narrowed_range_grows_until_it_holds_the_optimum():
+    best = found("gene a[2] in -1e30..1e30; minimize: sum((a - [5e4, -7e7])^2) + abs(a[0] - 5e4); evaluations: 9000")
+    assert best.a == pytest.approx([5e4, -7e7], rel=1e-4)
+
+
+def test_a_vast_range_that_suits_its_optimum_is_searched_once():
+    best = found("gene a[2] in 1..1e10; minimize: a[0] * sqrt(a[1]); require a[0] * a[1] >= 1e19")
+    assert best.a == pytest.approx([1e9, 1e10]) and best.evaluations < 3000 and "scales" not in str(best)
+
+
+def test_an_exact_fit_ends_the_search_though_zeros_give_no_value():
+    best = found(
+        "gene a[2] in 0..9; minimize: sum((sin(a[0] / a[1] * x) + a[0] / a[1] - sin(x / 3) - 1 / 3)^2)", POINTS
+    )
+    assert best.a[1] == pytest.approx(3 * best.a[0]) and best.evaluations < 1000
+
+
+def test_a_quadratic_model_survives_an_objective_that_is_all_but_level():
+    valley = "z = a / 5e9 - 2; minimize: sum(sqrt(100 * (z[1:] - z[:-1]^2)^2 + (1 - z[:-1])^2 + 1e-9))"
+    best = rulelang.loads(f"evolve s {{ gene a[10] in 0..100; {valley}; evaluations: 450 }}", seed=1)["s"]
+    assert best.value == pytest.approx(9 * np.hypot(60, 3))
+
+
 def test_equalities_in_a_list_are_met_to_the_last_digits():
     best = found("gene a[2] in 0..3; minimize: sum(a); require [a[i]^2 == i + 2 for i in indexes(2)]; evaluations: 99")
     assert best.a == pytest.approx(np.sqrt([2, 3]), rel=1e-11)

@@ -1,6 +1,7 @@
 """Design problems as engineers write them: mixed units, stock sizes, and a table at the end."""
 
 import csv
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -10,6 +11,8 @@ from typer.testing import CliRunner
 
 import rulelang
 from rulelang.cli import app
+from rulelang.search.outcome import settled_outcome
+from rulelang.search.scorer import Scorer
 from rulelang.stdlib.evolution import pareto
 from rulelang.stdlib.evolution.genes import Genome, Real
 from rulelang.stdlib.evolution.plan import Plan
@@ -119,6 +122,41 @@ def test_repair_meets_two_equalities_at_once(weight):
     while len(rows := repair.propose()):
         repaired += (violation(rows[repair.learn(violation(rows))]) == 0).sum()
     assert repaired > 80
+
+
+def test_a_scout_that_moves_onto_a_bound_brings_that_rows_own_scores():
+    def objectives(rows):  # Near 0 the first is level, so the bound wins a tie there. The second is not.
+        return np.column_stack([1 + rows[:, 0] ** 2 + (rows[:, 0] > 1e-8) * rows[:, 0], -rows[:, 0]])
+
+    search = Scouted(Task(Genome((Real(0, 1),)), 2, Plan(Stopping(9000), population=10), 0), each=600)
+    while not search.scouted:
+        search.tell(Scores.of(objectives(search.ask())))
+    assert 0 in search.codes and np.array_equal(search.scores.objectives, objectives(search.codes))
+
+
+def misled(goals, rows, values):
+    """A scorer, and a search that was told these values, as compiled code that rounds otherwise might give them."""
+    model = rulelang.loads(f"evolve s {{ gene x in 0..1; {goals}; selection: rank; population: 4 }}", engine="numpy")
+    problem = model.symbol("s").definition.problem(model.interpreter)
+    search = problem.start(replace(problem.task(0, None), known=np.array(rows)[:, None]), None)
+    search.ask()
+    search.tell(Scores.of(np.array(values)))
+    return Scorer(problem), search
+
+
+@pytest.mark.parametrize("claim", ["proved", "target"])
+def test_a_claim_is_dropped_with_the_row_that_it_was_made_of(claim):
+    rows = [0.5 - 1e-16, 0.7, 0.8, 0.9]
+    scorer, search = misled("minimize: x; require x >= 0.5", rows, rows)
+    worse, as_good = (settled_outcome(scorer, search, [np.array([x])], claim) for x in (0.7, 0.5))
+    assert (worse.values.item(), worse.stopped_by, as_good.stopped_by) == (0.7, "converged", claim)
+
+
+def test_a_front_loses_a_point_that_only_rounding_had_kept():
+    told = [[0.2, 0.5], [0.4, 0.5 - 1e-16], [0.6, 0.5], [0.8, 0.5]]
+    scorer, search = misled("minimize: x, 0.5 + 0 * x", [0.2, 0.4, 0.6, 0.8], told)
+    assert len(search.front[0]) == 2
+    assert settled_outcome(scorer, search, [], "generations").values.tolist() == [[0.2, 0.5]]
 
 
 def test_scouts_resume_as_if_unbroken():

@@ -40,8 +40,9 @@ operations.
   They are also used without an `extern`, if `evaluations` is at most 100 for each gene and at most
   1,000.
 - A real gene's range is *vast* if it is over a billion wide, and over a billion times its least size,
-  as `-1e16..1e16` is. The method then runs again near 0, and at the scale of the best design. This
-  needs one objective, no `generations` or genetic operator, and 600 `evaluations` or more.
+  as `-1e16..1e16` is. A twentieth of the budget then goes to a first look near 0, or at the scale of
+  `start`. If the best design is tiny beside its ranges, the method runs again at that design's scale.
+  This needs one objective, no `generations` or genetic operator, and 600 `evaluations` or more.
 
 ## Fits and smooth requirements
 
