@@ -94,7 +94,14 @@ class Checked:
         given = [each for each in self._data_blocks if each.name in options.data]
         tables = [self.interpreter.value(each).table.digest() for each in given]
         declarations = {key: symbol.declaration for symbol, key in self.keys.items()}
-        return Ingredients(declarations, self.checker.overrides, options.engine, self._data_files, tables)
+        places = {module: place for place, module in enumerate(self.checker.modules)}
+        aliases = tuple(
+            (place, name, places[used])
+            for module, place in places.items()
+            for name, used in module.names.items()
+            if isinstance(used, Module)
+        )
+        return Ingredients(declarations, self.checker.overrides, options.engine, self._data_files, tables, aliases)
 
     def another(self, text: str) -> Module:
         return Checked(parse_model(Source("model", text)), Options(), {}).module

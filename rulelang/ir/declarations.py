@@ -51,6 +51,7 @@ class Ingredients(NamedTuple):
     engine: Engine
     files: list[Path]  # of data
     tables: list[str]  # the digests of those that the host gave
+    aliases: tuple[tuple[int, str, int], ...] = ()  # each `use ... as`: the user's place, the name, and the used one's
 
 
 class Sources(Protocol):

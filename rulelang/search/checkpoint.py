@@ -102,6 +102,8 @@ class Checkpoint:
             accepted = first_fingerprints(self._model)
         self.has_older_library = header["fingerprint"]["model"] != accepted["model"][0]
         for noun, digests in accepted.items():
+            if noun == "aliases" and noun not in header["fingerprint"]:  # The first of version 2 did not note them.
+                continue
             if header["fingerprint"][noun] not in digests:
                 raise self.refusal(f"This checkpoint was made with {'a ' * (noun == 'model')}different {noun}.")
         states = {

@@ -24,7 +24,7 @@ def fingerprint(model: Ingredients) -> dict[str, str]:
         "model": [(key, _outline(declaration)) for key, declaration in model.declarations.items()],
         "settings": [overrides, model.engine],
         "data": [*map(file_digest, model.files), *model.tables],
-    }
+    } | ({"aliases": model.aliases} if model.aliases else {})
     return {noun: sha256(json.dumps(part, sort_keys=True).encode()).hexdigest() for noun, part in parts.items()}
 
 

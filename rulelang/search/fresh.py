@@ -42,6 +42,11 @@ def fresh_trial(goals: Goals, evaluator: Evaluator, designs: Sequence[Mapping[st
         failure = f"has no answer on fresh cases: {error.diagnostics[0].message.rstrip('.')}"
         return FreshTrial(goals, np.full((len(designs), len(signs)), np.nan), [failure])
     failures = [
+        f"has no finite `{each.expression.text}` on fresh cases"
+        for each, values in zip(goals.objectives, scores.T, strict=False)
+        if not np.isfinite(values).all()
+    ]
+    failures += [
         f"misses `{claim.text}` on fresh cases" + f", by {display(miss, 3)}" * bool(LEAST < miss < np.inf)
         for claim, miss in zip(goals.claims, scores[:, len(signs) :].max(axis=0), strict=False)
         if miss

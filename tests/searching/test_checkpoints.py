@@ -123,6 +123,19 @@ def test_only_a_change_of_meaning_makes_another_model(version, old, new, is_same
         assert opened(folder, "syntax", set=SET)["found"].x == pytest.approx(2, abs=1e-2)
 
 
+def test_two_files_that_swap_their_aliases_make_another_model(tmp_path):
+    def searched(first, second):
+        search = "evolve s { gene x in 0..9; minimize: (x - new.k)^2; evaluations: 20 }"
+        (tmp_path / "main.model").write_text(f'use "a.model" as {first}\nuse "b.model" as {second}\n{search}')
+        return rulelang.load(tmp_path / "main.model", checkpoint=tmp_path / "saved", engine="numpy")["s"]
+
+    (tmp_path / "a.model").write_text("const k = 1")
+    (tmp_path / "b.model").write_text("const k = 7")
+    assert searched("old", "new").x == searched("old", "new").x == pytest.approx(7)
+    with pytest.raises(rulelang.ModelError, match="different aliases"):
+        searched("new", "old")
+
+
 def test_the_fingerprint_is_made_of_the_words_alone():
     """This is the stored format. If it changes, checkpoints of version 2 no longer resume."""
     model = rulelang.loads("const a = b(1)\nextern b(x)", functions={"b": abs})

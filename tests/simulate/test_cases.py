@@ -228,6 +228,14 @@ def test_workers_and_a_checkpoint_change_no_design(monkeypatch, tmp_path):
     assert (alone.value, alone.fresh) == (shared.value, shared.fresh) == (resumed.value, resumed.fresh)
 
 
+def test_an_objective_that_has_no_value_on_fresh_cases_gets_a_warning():
+    loop = "time: 0..1; step: 1; cases: 2; vary lag.gain in 1..2; lag.u = 1"
+    evolve = "evolve e { gene x in 0..3; minimize: sqrt(x - max(s.lag.gain)); evaluations: 400 }"
+    assert "has no finite `sqrt(x - max(s.lag.gain))` on fresh" in str(
+        rulelang.loads(text_of(loop, evolve), seed=3)["e"]
+    )
+
+
 def test_evolve_reports_fresh_cases():
     evolve = (
         "evolve e { gene x in 0..3; minimize: x + mean(s.lag.gain); require x >= max(s.lag.gain); evaluations: 400 }"
