@@ -1,18 +1,24 @@
 """Systems that learn from a log. SciPy makes each log from a known plant, whose numbers must come back."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy import signal
 from scipy.integrate import odeint
+from scipy.optimize import lsq_linear
 
 import rulelang
-from rulelang.stdlib.control.identification import search
+from rulelang.stdlib.control.identification import rules, states
+from rulelang.stdlib.control.identification.compiled import CompiledRunner
 from rulelang.stdlib.control.identification.fits import Fit, Unknown
 from rulelang.stdlib.control.identification.forms import Lags, LocalModels, Scaling
 from rulelang.stdlib.control.identification.glitches import glitches
 from rulelang.stdlib.control.identification.linear import LinearRunner
 from rulelang.stdlib.control.identification.logs import Experiment, Log
+from rulelang.stdlib.control.identification.marquardt import descended
 from rulelang.stdlib.control.identification.runs import Grid
+from rulelang.stdlib.control.identification.subspace import Subspace
 
 TIMES = np.arange(160.0)
 DATA = 'data steps { from: "steps.csv"; time: time }\ndata fresh { from: "fresh.csv"; time: time }\n'
@@ -163,17 +169,95 @@ def test_a_ripple_that_one_start_misses_is_not_taken_for_noise(pace, every):
 
 
 def test_with_no_form_a_curved_valve_gets_a_rule_and_saves_as_equations(monkeypatch):
-    for name, most in {"MOST_HIDDEN": 0, "MOST_RULES": 1, "FORMS": ("first_order", "fuzzy")}.items():
-        monkeypatch.setattr(search, name, most)  # The whole search takes many seconds.
+    monkeypatch.setattr(states, "MOST_HIDDEN", 0)  # The whole search takes seconds.
+    monkeypatch.setattr(rules, "MOST_RULES", 1)
     record(lambda u: lagged(u**2 / 4, delay=0))
     model = rulelang.loads(f"""{DATA}
         system plant {{ learn: steps; input u; output y }}
         simulate trial {{ time: 0..159; step: 1; plant.u = 1 + 2 * step_at(t, 80); y = plant.y }}
         """)
-    assert "fuzzy, with 1 state and 1 rule" in model["plant"].value.summary()
+    report = model["plant"].value.summary()
+    assert "fuzzy, with 1 state and 1 rule" in report
+    rows = np.array(re.findall(r"at u = (\S+) +(\S+) +\S+ +(\S+)", report), float)
+    expected = np.array([[u, u, 12] for u in rows[1:, 0]])  # The slope of u^2 / 2 is u.
+    assert rows[1:] == pytest.approx(expected, rel=0.05)
+    assert len(rows) == 3
     model.save("saved.model")
     expected = lagged(np.where(TIMES < 80, 1, 9) / 4, delay=0)
     assert rulelang.load("saved.model").evaluate("trial.y") == pytest.approx(expected, abs=0.05)
+
+
+def linear_report(**columns):
+    write("steps.csv", time=np.arange(len(columns["y"])), **columns)
+    ports = "; ".join(f"{'output' if name == 'y' else 'input'} {name}" for name in columns)
+    text = DATA.split("\n")[0] + f"\nsystem p {{ learn: steps; {ports}; form: linear }}"
+    return rulelang.loads(text)["p"].value.summary()
+
+
+def test_a_linear_model_is_reported_by_its_gain_and_time_constants():
+    u = np.append(moves(0), moves(1))
+    report = linear_report(u=u, y=lagged(u, np.polymul((20, 1), (9, 1.2, 1)), 0) + 0.001 * np.tile(NOISE, 2))
+    found = re.search(r"u to y +(\S+) +\S+ +(\S+), (\S+) \(damping (\S+)\) +0\n", report).groups()
+    assert np.array(found, float) == pytest.approx([2, 20, 3, 0.2], rel=0.01)
+    assert "x1" not in report
+
+
+@pytest.mark.parametrize(("below", "unit"), [((20, 0), "time "), ((20, 0, 0), "time, squared")])
+def test_the_gain_of_an_output_that_integrates_is_its_rate(below, unit):
+    report = linear_report(u=moves(0), y=lagged(moves(0) - 2, below, 0) + 0.001 * NOISE)
+    assert float(re.search(rf"(\S+) per unit of {unit}", report)[1]) == pytest.approx(0.1, rel=0.01)
+
+
+def test_a_quick_lag_is_found_though_the_output_is_seldom_read():
+    u = np.append(moves(0), moves(1))
+    y = np.where(np.arange(320) % 9, np.nan, lagged(u, (30, 13, 1), 0) + 0.002 * np.tile(NOISE, 2))
+    assert "with 2 states" in linear_report(u=u, y=y)
+
+
+def test_the_gains_of_inputs_that_move_together_are_named_as_open():
+    u = moves(0)
+    report = linear_report(u=u, v=3 * u, y=lagged(u, delay=0) + 0.01 * NOISE)
+    assert "can't determine the gain from `u` to `y`, or from `v` to `y`." in report
+
+
+@pytest.mark.parametrize("seed", [2, 5, 6])
+def test_a_linear_model_gets_no_states_that_only_mimic_a_curve(seed):
+    """The plant has one state. Others would be fitted to where this log happens to be high and low."""
+    u = np.append(moves(seed), moves(seed + 1))
+    assert "with 1 state," in linear_report(u=u, y=lagged(u**2 / 4, delay=0) + 0.01 * np.tile(NOISE, 2))
+
+
+def test_a_subspace_gives_the_poles_of_two_resonances():
+    u, below = np.random.default_rng(0).normal(size=100).repeat(4), np.polymul((100, 6, 1), (9, 0.9, 1))
+    log = Log([Experiment(np.arange(400.0), u[:, None], lagged(u, below, 0)[:, None])])
+    rates = Subspace(log, Scaling((0.0,), (1.0,), (20.0,), (1.0,), 1.0), [0.0], 1.0).rates(4)
+    assert np.sort(np.linalg.eigvals(rates[:, :4])) == pytest.approx(np.sort(np.roots(below)), rel=0.01)
+
+
+@pytest.mark.parametrize("times", [TIMES[:40], TIMES[:40] ** 1.1], ids=["even", "uneven"])
+def test_a_linear_run_and_its_slopes_are_those_of_the_compiled_equations(times):
+    model = LocalModels(Scaling((2.0, 1.0), (1.5, 3.0), (20.0, 5.0), (2.0, 4.0), 7.0), 3, 0)
+    numbers = np.array([1.3, 0.2, *[-np.inf, np.inf] * 2, *NOISE[:18] / 2])
+    grid = Grid.of(Experiment(times, NOISE[:80].reshape(40, 2), np.zeros((40, 2))), 1.0, None)
+    found, free = [], np.flatnonzero(np.isfinite(numbers))
+    for runner in (LinearRunner(model), CompiledRunner(model, "numpy")):
+        run = runner.run(numbers, NOISE[:3], grid)
+        found.append(np.append(run.outputs, runner.slopes(run, free)))
+    assert np.allclose(*found)
+
+
+def test_a_descent_ends_where_bounded_least_squares_does():
+    matrix, wanted, bounds = NOISE[:120].reshape(30, 4), 5 * NOISE[130:], (np.full(4, -0.3), np.full(4, 0.6))
+    found = descended(lambda x: matrix @ x - wanted, lambda _: matrix.T, np.zeros(4), bounds, np.zeros(4), 30, 1e-12)
+    expected = lsq_linear(matrix, wanted, bounds, "bvls")
+    assert found == pytest.approx(expected.x, abs=1e-6)
+    assert expected.active_mask.any()
+
+
+def test_a_number_that_stops_at_its_bound_is_a_plain_float():
+    """NumPy's would be written into the equations as `np.float64(...)`."""
+    fit = Fit(None, None, [Unknown("edge", 0.0, 1.0, np.float64(0), np.float64(1))])
+    assert repr(fit.with_values([2.0]).unknowns[0].value) == "1.0"
 
 
 def test_a_free_run_reads_no_output_after_the_opening():
@@ -194,6 +278,14 @@ def test_a_fit_that_balances_an_unstable_state_is_fragile(rate, is_fragile):
     log = Log([Experiment(TIMES[:64], np.zeros((64, 1)), np.zeros((64, 1)))])
     fit = Fit(LinearRunner(model), log, [Unknown(each, values.get(each, 0.0)) for each in model.names])
     assert fit.is_fragile == is_fragile
+
+
+def test_a_fit_that_runs_away_on_its_inputs_in_reverse_is_fragile():
+    """It grows only sixfold in half of the log, and its input moves only in the last rows."""
+    model = LocalModels(Scaling((0.0,), (1.0,), (0.0,), (1.0,), 1.0), 1, 0)
+    values = {"floor1": -np.inf, "ceiling1": np.inf, "x1_x1": 0.055, "x1_u1": 1.0}
+    log = Log([Experiment(TIMES[:64], 1.0 * (TIMES[:64, None] > 55), np.zeros((64, 1)))])
+    assert Fit(LinearRunner(model), log, [Unknown(each, values.get(each, 0.0)) for each in model.names]).is_fragile
 
 
 def test_no_opening_is_held_out():

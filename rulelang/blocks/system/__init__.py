@@ -80,8 +80,7 @@ whose time is a little early or late counts for the nearest step.
 - Experiments share the fitted numbers, and each has its own starting state.
 - The fit is refused if an output never changes, or if nothing stands out from the noise. The inputs
   may stay still only with your own equations, as in a cooling test.
-- `±` allows for errors that last for many rows. `given` marks a number that only fixes the unit of
-  a hidden state.
+- `±` allows for errors that last for many rows.
 
 With your own equations:
 
@@ -95,7 +94,16 @@ With none, the forms are compared by cross-validation:
 
 - `first_order` has the params `offset`, `gain`, `time_constant` and `dead_time`. `second_order`
   adds `damping`, so it may oscillate.
+- `linear` has up to four states for one output, and two more for each further output. A state is
+  added only if it takes away more error than chance would, by Schwarz's criterion. One that grows
+  within the log must also halve the error.
 - `fuzzy` is a linear model, with up to five rules that correct it where a signal is high or low.
+- For those two, the report gives the response to a small step from rest. With rules, it does so at
+  15%, 50% and 85% of each input's logged range, with the other inputs at their medians. It leaves out
+  a level at which the model does not come to rest within the range of the log.
+- A pair of states that oscillates has one time constant and a damping. The gain of an output that
+  integrates, such as a level, is its rate. Leads are not listed, and a short dead time may be fitted
+  as a lead or a lag.
 - Every form also has `gain_factor` and `speed_factor`, both 1. So
   `vary plant.gain_factor in 0.8..1.2` tries a loop on weaker and stronger plants.
 - `offset` is the output at rest, with the inputs as in the log's first row. For a level or a

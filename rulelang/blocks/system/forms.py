@@ -94,7 +94,8 @@ def rule_text(
     name, centre, spread = known[model.signals.index(signal)]
     edge, width = values[f"rule{number}_edge"], values[f"rule{number}_width"]
     start, end = (centre + spread * each * (1 if is_high else -1) for each in (edge, edge + width))
-    return f"Rule {number}: if `{name}` is {'high' if is_high else 'low'}, from {start:.4g} and fully at {end:.4g}."
+    subject = "the hidden state " * (signal in model.signals[model.width : model.order]) + f"`{name}`"
+    return f"Rule {number}: if {subject} is {'high' if is_high else 'low'}, from {start:.4g} and fully at {end:.4g}."
 
 
 def _less(name: str, number: float) -> str:

@@ -138,7 +138,7 @@ class LearnedSystem(SystemDefinition):
                 raise BadValue(f"`{self.name}` can't be fitted: {reason}.") from reason
         else:
             names = [lag_names(list(self.inputs), self.outputs, degree) for degree in (1, 2)]
-            found = fit_form(self.clamped(log), self.form, names, engine, seed)
+            found = fit_form(self.clamped(log), self.form, names, engine)
         fit, block = found.fit.with_values(rounded(found.fit.numbers, DIGITS)), self.data.symbol.name
         if not fit.error < 10:
             hint = "Check the equations, the ranges of the params, and that both use the same unit of time."

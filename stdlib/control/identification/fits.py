@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulelang.stdlib.control.identification.logs import Array, Experiment, Log
+from rulelang.stdlib.control.identification.logs import Array, Experiment, Log, likeness
 from rulelang.stdlib.control.identification.marquardt import descended
 from rulelang.stdlib.control.identification.runs import Grid, Run, Runner
 
@@ -16,6 +16,9 @@ WILD = 1e3  # an error, in spreads of its output, that stands for a run which ha
 FINEST = 32  # steps from one row to the next
 STRETCHES, FOLDS = 10, 5
 FAIR = 0.3  # an error, in spreads, that leaves no doubt that the model explains something
+EXACT = 1e-3  # an error, in spreads, that is not worth bettering
+TELLING = 200  # readings, with fewer of which a model's errors may look like noise by chance
+PULL = 0.01  # of the numbers of a form
 
 
 class Unknown(NamedTuple):
@@ -102,9 +105,10 @@ class Fit:
 
     def converged(self, evaluations: int = 60) -> "Fit":
         """Fitted with steps so short that halving them changes nothing, lest it lean on the errors of integration."""
-        fit = self.improved(evaluations, 1e-6)
+        tolerance = max(1e-6, 1e-3 * self.memory / len(self._readings))  # A thirtieth of a standard error gains this.
+        fit = self.improved(evaluations, tolerance)
         while (finer := fit.refined()) is not fit:
-            fit = finer.improved(evaluations // 2, 1e-6)
+            fit = finer.improved(evaluations // 2, tolerance)
         return fit
 
     def refined(self) -> "Fit":
@@ -126,11 +130,11 @@ class Fit:
         sums, counts = np.bincount(stretches + 1, squares.mean(axis=1)), np.bincount(stretches + 1).clip(1)
         return np.asarray(sums / counts)[1:]
 
-    def uncertainties(self, redundant: int = 0) -> Array:
-        """The standard error of each number. It is NaN for one that is not fitted, and huge for one that is left open.
+    def standard_errors(self, gradients: Array, redundant: int = 0) -> Array:
+        """Of quantities, each with its gradient by the free numbers. It is huge for one that the log leaves open.
 
         Each output has its own noise, and errors that last for many rows count as fewer readings. `redundant` numbers
-        only choose the units of hidden states, and so many are taken as given.
+        only choose the units of hidden states. So many are taken as given, and what reads only those gets NaN.
         """
         from scipy.linalg import qr
 
@@ -145,11 +149,9 @@ class Fit:
         freedoms = np.bincount(outputs, 1 - (shares**2).sum(axis=1)).clip(1)
         variances = (np.bincount(outputs, self._errors(self.runs) ** 2) / freedoms).clip(1e-12)
         variances *= [_memory(self._packed_errors[:, [each]]) for each in range(len(variances))]
-        found = np.full(len(free), np.nan)
-        found[kept] = np.sqrt(variances[outputs] @ (shares / sizes.clip(1e-12) @ directions) ** 2)
-        result = np.full(len(self.unknowns), np.nan)
-        result[self._free] = (found * scales)[:count]
-        return result
+        moves = (np.pad(gradients, [(0, 0), (0, len(free) - count)]) * scales)[:, kept]
+        found = np.sqrt(variances[outputs] @ (shares @ (directions @ moves.T / sizes.clip(1e-12)[:, None])) ** 2)
+        return np.where(moves.any(axis=1) | ~gradients.any(axis=1), found, np.nan)
 
     @cached_property
     def memory(self) -> float:
@@ -168,7 +170,9 @@ class Fit:
         if not (self.error < FAIR / 2 and self.memory <= 1):
             return False
         errors, width = np.nan_to_num(self.outputs - self.log.outputs), self.outputs.shape[1]
-        causes = np.column_stack([errors, self.log.inputs - self.log.inputs.mean(axis=0), np.ones(len(errors))])
+        inputs = self.log.inputs
+        moves = np.diff(inputs, axis=0, prepend=inputs[:1])  # A missing quick lag shows just after these.
+        causes = np.column_stack([errors, inputs - inputs.mean(axis=0), moves, np.ones(len(errors))])
         spectra = np.fft.rfft(causes, 2 * len(causes), axis=0)
         products = np.fft.irfft(spectra[:, :width, None] * spectra[:, None].conj(), axis=0)
         products[0, :, :width] = 0  # Without a lag, even noise is like itself.
@@ -177,9 +181,25 @@ class Fit:
         by_chance = np.outer(sizes[:width], sizes / np.sqrt(counts))  # their spread
         return bool(np.all(abs(products) <= 4 * by_chance))
 
+    @property
+    def is_final(self) -> bool:
+        """No form could do much better. Whatever a slow model lacks is slow too, so it would not pass for noise."""
+        if self.error < EXACT:
+            return True
+        read = [column[is_read, None] for column, is_read in zip(self.outputs.T, self._is_read.T, strict=True)]
+        return all(len(each) >= TELLING and likeness(each, 1)[0] > 0.9 for each in read) and self.leaves_only_noise
+
     @cached_property
     def is_fragile(self) -> bool:
-        """Whether a change of the starting state grows. The fit may have balanced an unstable mode, for this log only."""
+        """Whether the fit may have balanced an unstable mode, for this log only.
+
+        Then a change of the starting state grows, or the same inputs in reverse order send it far out of the log.
+        """
+        backward = Log([replace(each, inputs=each.inputs[::-1]) for each in self.log.experiments])
+        lows, highs = self.outputs.min(axis=0), self.outputs.max(axis=0)
+        outputs, reach = replace(self, log=backward).outputs, 2 * np.maximum(highs - lows, self.log.spreads)
+        if not np.all((lows - reach <= outputs) & (outputs <= highs + reach)):
+            return True
         run = max(self.runs, key=lambda each: len(each.outputs))
         with np.errstate(all="ignore"):
             effects = abs(self.runner.slopes(run, self._free[:0])) / self.log.spreads[:, None]
@@ -308,14 +328,44 @@ def best_of(starts: Iterable[Fit], kept: int = 1, trial: int = 12) -> list[Fit]:
     return sorted((each.improved(40) for each in tried[: kept + 1]), key=lambda each: each.error)[:kept]
 
 
+def raced(starts: Iterable[Fit]) -> Fit:
+    """The best by successive halving: all take a few steps, and the better half take twice as many more."""
+    fits, steps = list(starts), 3
+    while len(fits) > 1:
+        fits = sorted((each.improved(steps, 1e-3) for each in fits), key=lambda each: each.error)[: len(fits) // 2]
+        steps *= 2
+    return fits[0].improved(40, 1e-3)
+
+
+def simplest(fits: Sequence[Fit]) -> Fit:
+    """The first whose held-out error is within 3% of the least, or within a standard error of it."""
+    fits = [each for each in fits if not each.is_fragile] or fits
+    if len(fits) == 1:
+        return fits[0]
+    best = min((each.held_out for each in fits), key=np.mean)
+
+    def is_as_good(fit: Fit) -> bool:
+        excess = fit.held_out - best
+        return bool(excess.mean() <= max(0.06 * best.mean(), excess.std() / np.sqrt(len(excess)), EXACT**2))
+
+    return next(filter(is_as_good, fits))
+
+
 def with_likely_start(fit: Fit, shift: Sequence[Unknown]) -> Fit:
     """The starting state is fitted only if the log speaks for that, since in a step test it would blur the gain."""
     if not (count := sum(each.is_free for each in shift) * len(fit.log.experiments)):
         return fit
     free = fit.with_starts(shift).improved(40)
-    readings = np.count_nonzero(~np.isnan(fit.log.outputs)) / free.memory
-    is_better = readings * 2 * np.log(max(fit.error, 1e-9) / max(free.error, 1e-9)) > count * np.log(max(readings, 8))
-    return free if is_better else fit
+    return free if pays(count, max(fit.error, 1e-9) / max(free.error, 1e-9), free) else fit
+
+
+def pays(count: int, ratio: float, fit: Fit) -> bool:
+    """Whether so many more numbers are worth an error that is smaller by this ratio, by Schwarz's criterion.
+
+    Errors that last for many rows, as those of `fit` do, count as fewer readings.
+    """
+    readings = np.count_nonzero(~np.isnan(fit.log.outputs)) / fit.memory
+    return bool(readings * 2 * np.log(ratio) > max(count, 1) * np.log(max(readings, 8)))
 
 
 def _memory(errors: Array) -> float:
@@ -329,7 +379,7 @@ def _memory(errors: Array) -> float:
 
 def _valued(unknowns: Sequence[Unknown], values: Iterable[float]) -> list[Unknown]:
     pairs = zip(unknowns, values, strict=True)
-    return [Unknown(each.name, min(max(float(value), each.low), each.high), *each[2:]) for each, value in pairs]
+    return [Unknown(each.name, float(min(max(value, each.low), each.high)), *each[2:]) for each, value in pairs]
 
 
 def _bounded(errors: Array) -> Array:

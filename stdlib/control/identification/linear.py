@@ -43,7 +43,7 @@ class LinearRunner(Runner):
             weights, [terms] = _series(rates, grid, drive)
             steps = _steps(weights, terms)
             sources = np.empty((1, len(drive), order))
-            sources[0, 0] = shift + model.start(numbers.tolist(), drive[0, 1 : 1 + taps].tolist())
+            sources[0, 0] = shift + np.array(model.start(numbers.tolist(), drive[0, 1 : 1 + taps].tolist()))
             sources[0, 1:] = (np.einsum("kij,kj->ki", steps[:, :, order:-1], drive[:, -taps:]) + steps[:, :, -1])[:-1]
             [states] = propagated(steps[:, :, :order], sources)
             outputs = states.take(grid.rows, axis=0) @ readout[:, :order].T + readout[:, -1]
@@ -59,7 +59,7 @@ class LinearRunner(Runner):
         steps, z = _steps(weights, terms[-1].real), np.column_stack([run.states, run.drive[:, -taps:], np.ones(count)])
         sources = np.zeros((len(free) + order, count, order))
         for x, start in enumerate(model.start(list(nudged[:-1].T), run.drive[0, 1 : 1 + taps].tolist())):
-            sources[: len(free), 0, x] = np.imag(start) / NUDGE
+            sources[: len(free), 0, x] = np.asarray(start).imag / NUDGE
         sources[len(free) :, 0] = np.eye(order)
         weighted = z if grid.is_even else (weights[:, :, None] * z[:, None]).reshape(count, -1)
         changes = (terms[:-1].imag / NUDGE).swapaxes(2, 3).reshape(len(free), weighted.shape[1], order)

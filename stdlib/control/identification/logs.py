@@ -89,6 +89,10 @@ class Log:
         spreads = np.nanstd(self.outputs, axis=0)
         return np.where(spreads > 0, spreads, 1.0)
 
+    @cached_property
+    def input_spreads(self) -> Array:
+        return np.array([each.std() or abs(each[0]) or 1.0 for each in self.inputs.T])
+
     def split(self, rows: Array) -> list[Array]:
         """Something with an entry for each row, by experiment."""
         return np.split(rows, np.cumsum([len(each.times) for each in self.experiments])[:-1])

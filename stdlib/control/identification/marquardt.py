@@ -53,10 +53,10 @@ def descended(
             point, errors, least = trial, new_errors, new
         if not gain > POOR * abs(promise):
             radius = length / 4
+        elif gain > GOOD * promise and length > 0.9 * radius:
+            radius *= 2
         elif gain < tolerance * least:
             break
-        elif gain > GOOD * promise:
-            radius = max(radius, 2 * length)
     return point
 
 
