@@ -21,7 +21,7 @@ from rulelang.stdlib.graph.rewrite import Rewrite, Subgraph
 TIME, STATE = 1, 2
 LEVEL = 1e-9  # A slope that moves a value by less than this share of it in a sample may be only rounding.
 
-_ORDERINGS = (graph.less, graph.less_equal)
+ORDERINGS = (graph.less, graph.less_equal)
 
 
 def _causes(formula: Subgraph) -> dict[Node, int]:
@@ -44,7 +44,7 @@ class Events:
             {node: 1 for node in timed if self._moving.issuperset(node.operands[:2]) and len(node.operands) > 1},
         )
         self._contests = [
-            node for node in self._switches if mixed[node] and node.operation in (*_ORDERINGS, graph.floor)
+            node for node in self._switches if mixed[node] and node.operation in (*ORDERINGS, graph.floor)
         ]
         self._pieces = Subgraph.of(self._traced_pieces, 1)
 
@@ -105,11 +105,29 @@ class Events:
         return before, after
 
 
+def _is_passable(level: Node, moving: Node) -> bool:
+    """Infinity is never passed, and nor is an end of the range that a value is clamped to."""
+    clamps = [each for each in (moving, *moving.operands) if each.operation in (graph.minimum, graph.maximum)]
+    is_end = moving in clamps and any(level in each.operands for each in clamps)
+    return not (is_end or (isinstance(level, Constant) and np.isinf(level.value)))
+
+
+def state_switches(formula: Subgraph) -> list[tuple[Node, Node]]:
+    """The pairs of numbers whose order it tests, and that the state moves. It treats no pair apart for being equal."""
+    causes, pairs = _causes(formula), dict[frozenset[Node], tuple[Node, Node]]()
+    moved = [node for node in formula.edges if causes[node] & STATE and node.region is formula.parameters[0].region]
+    for x, y in (each.operands for each in moved if each.operation in ORDERINGS):
+        if _is_passable(x, y) and _is_passable(y, x):
+            pairs.setdefault(frozenset((x, y)), (x, y))
+    ties = {frozenset(each.operands) for each in moved if each.operation is graph.equal}
+    return [pair for key, pair in pairs.items() if key not in ties]
+
+
 def zones(formula: Subgraph, time: Number, state: Vector) -> Vector:
     """Numbers that change by more than 1 in a step that may have crossed a narrow window of the state unseen."""
     causes, levels = _causes(formula), defaultdict[Node, dict[tuple[Node, float], None]](dict)
     moved = [node for node in formula.edges if causes[node] & STATE and node.region is formula.parameters[0].region]
-    for node in (each for each in moved if each.operation in _ORDERINGS):
+    for node in (each for each in moved if each.operation in ORDERINGS):
         fixed, moving = sorted(node.operands, key=lambda each: causes[each] & STATE)
         is_end = moving.operation is graph.minimum and fixed in moving.operands  # The end of a range is never passed.
         if causes[fixed] & STATE or is_end or (isinstance(fixed, Constant) and np.isinf(fixed.value)):

@@ -1,7 +1,8 @@
 """Carries continuous states from one sample to the next, under error control, each lane by itself.
 
 A linear plant takes one exact step. Otherwise most samples take one explicit step. Lanes where that is too coarse take
-shorter ones, and where those would be too many, the method for stiff equations takes over.
+shorter ones. Where those would be too many, the state slides along a switch that holds it, or else the method for stiff
+equations takes over.
 """
 
 import math
@@ -13,6 +14,7 @@ from typing import NamedTuple
 from rulelang.stdlib.control.events import zones
 from rulelang.stdlib.control.linear import hold_matrix
 from rulelang.stdlib.control.methods import IntegrationStep, Vector, explicit_step, stiff_step, unrolled_step
+from rulelang.stdlib.control.sliding import NONE, Switches
 from rulelang.stdlib.control.sparsity import Sparsity
 from rulelang.stdlib.control.tabled import tabled_hold_matrix
 from rulelang.stdlib.graph import (
@@ -51,6 +53,8 @@ FIRST_TURN, LATER_TURN = 100, 3000  # the steps that a method takes before the o
 MOST_SETBACKS = 30  # more mean that the rates jump, as `sign(v)` does
 SHARPEST = 1e-11  # so does rejecting a step this short, as a fraction of the time since the sample
 NARROWEST = 1e-8  # a window of the state that is crossed in less than this fraction of a sample may be missed
+NEAR_SWITCH = 20  # steps. Their stages reach almost so far, and so a switch there may be what keeps them short.
+WIDEST_CHATTER = 1000  # times the error allowed. A step's estimate sees as little as 1/800 of a jump in the rates.
 MOST_UNROLLED = 150  # operations in the rates
 SMALLEST_SIZE = 1e-12  # a state that has always been smaller is held to the error allowed at this size
 SHORTEST_STEP = 1e-25  # as a fraction of the time between samples
@@ -141,7 +145,7 @@ class Integrator:
 
         Few runs get past the first turn, and all the rest is most of the code. So a hopeful trace leaves that out.
         """
-        graph, sparsity = active_graph(), Sparsity(rates)
+        graph, sparsity, switches = active_graph(), Sparsity(rates), Switches(rates)
         weight = _stiff_weight(sparsity)  # the turns of both methods grow with it, so that they cost about the same
 
         def can_afford(at: Progress) -> Truth:
@@ -167,8 +171,9 @@ class Integrator:
 
         def both_methods(turn: Number, now: tuple[Progress, Vector, Truth]) -> tuple[Progress, Vector, Truth]:
             middle, state = explicit_turn(turn, now[:2])
-            last = middle.steps + FIRST_TURN * weight
-            end = repeated(sparsity, middle, state, lambda at: (at.steps < last) | (at.size > 4 * middle.size))
+            slid, state = self._slid(switches, middle, state, peaks, goes_on) if switches else (middle, state)
+            last = slid.steps + FIRST_TURN * weight
+            end = repeated(sparsity, slid, state, lambda at: (at.steps < last) | (at.size > 4 * middle.size))
             return *end, now[2] | goes_on(middle)
 
         start = Progress(0.0, size, 0.0, 0.0, SMALLEST_SIZE, 0.0, 0.0)
@@ -185,6 +190,36 @@ class Integrator:
             refuse(is_cause & can_afford(at), blow_up(name))
             refuse(is_cause, too_fast(name))
         return [budget - at.steps, at.elapsed, as_number(is_stiff), *state]
+
+    def _slid(
+        self, switches: Switches, start: Progress, state: Vector, peaks: Vector, goes_on: Callable[[Progress], Truth]
+    ) -> tuple[Progress, Vector]:
+        """Explicit steps onto a switch that is about to hold the state, and along it for as long as they are long."""
+        (which,) = when(goes_on(start), lambda: [switches.next_to_hold(start.elapsed, state)], NONE)
+
+        def attempt(_: Number, now: tuple[Progress, Vector, Truth]) -> tuple[Progress, Vector, Truth]:
+            at, state, _ = now
+            sides, wait = switches.approach(which, at.elapsed, state)
+            moves, allowed = sides.landing(), [self.tolerance * each for each in _sizes(peaks, state, at.least)]
+            distance = fold(maximum, (abs(move) / each for move, each in zip(moves, allowed, strict=True)))
+            # Landing early leaves the other states wrong by the distance, for as long as the wait.
+            is_on = (distance <= WIDEST_CHATTER) & (distance * wait <= self.span - at.elapsed)
+            landed = [select(is_on, x + move, x) for x, move in zip(state, moves, strict=True)]
+
+            def step() -> Vector:
+                rates = switches.rates_along(select(is_on, which, NONE))
+                return [x for each in self._attempt(rates, at, landed, peaks, None) for x in each]
+
+            is_near = is_finite(wait) & (abs(sides.lag) < NEAR_SWITCH * at.size)
+            after = when(is_near, step, *at, *state)
+            return Progress(*after[: len(at)]), list(after[len(at) :]), is_near
+
+        def proceed(now: tuple[Progress, Vector, Truth]) -> Truth:
+            at, _, is_near = now
+            is_trial = (at.steps < start.steps + FIRST_TURN * EXPLICIT_WEIGHT) & (at.size > 1e-6 * start.size)
+            return is_near & goes_on(at) & (is_trial | (at.size > 4 * start.size))
+
+        return carrying(MOST_SHORT_STEPS, attempt, (start, state, which > NONE), proceed)[:2]
 
     def _attempt(
         self, rates: Subgraph, at: Progress, state: Vector, peaks: Vector, sparsity: Sparsity | None

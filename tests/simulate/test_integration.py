@@ -87,10 +87,31 @@ def test_a_blow_up_names_the_time_and_the_signal(start, rate, time):
         plant({"y": (0, "1"), "x": (start, rate)}, 2.1, 0.7)
 
 
+@pytest.mark.parametrize(
+    ("states", "expected"),
+    [
+        ({"x": (0, "0.4 * y - sign(x)"), "y": (0, "1")}, lambda t: 0.2 * np.maximum(t - 2.5, 0) ** 2),
+        # A heater of 2 holds y at 1 by being on for a quarter of the time. Its mean square is 1, not 0.5 squared.
+        ({"x": (0, "(if y < 1 then 2 else 0)^2"), "y": (1, "(if y < 1 then 2 else 0) - y / 2")}, lambda t: t),
+        ({"x": (1, "-y - sign(x^2 + y^2 - 1) * x"), "y": (0, "x - sign(x^2 + y^2 - 1) * y + 0.3 * y")}, None),
+        ({"x": (0, "if x > 0 then 1 else 0"), "y": (0, "(1 - y^3) * 1e9")}, lambda t: 0 * t),
+    ],
+    ids=["friction breaks away", "thermostat", "circle", "a switch that repels"],
+)
+def test_a_state_slides_along_a_switch_that_holds_it(states, expected, monkeypatch):
+    monkeypatch.setattr("rulelang.stdlib.control.integration.MOST_SHORT_STEPS", 2000)
+    run = plant(states, 5, 1)
+    if expected:
+        assert run.p.x == pytest.approx(expected(run.t), abs=1e-5)
+    else:
+        angle = solve_ivp(lambda _, a: 1 + 0.15 * np.sin(2 * a), (0, 5), [0], t_eval=run.t, rtol=1e-10, atol=1e-12).y[0]
+        assert np.c_[run.p.x, run.p.y] == pytest.approx(np.c_[np.cos(angle), np.sin(angle)], abs=1e-5)
+
+
 def test_endless_switching_meets_the_limit(monkeypatch):
     monkeypatch.setattr("rulelang.stdlib.control.integration.MOST_SHORT_STEPS", 20_000)
-    with pytest.raises(rulelang.ModelError, match=r"`p\.x` changes too fast"):
-        plant({"x": (0, "5e5 - 1e6 * sign(x)")}, 1, 0.5)
+    with pytest.raises(rulelang.ModelError, match=r"`p\.[xy]` changes too fast"):
+        plant({"x": (0, "5e5 - 1e6 * sign(x)"), "y": (0, "3e5 - 1e6 * sign(y)")}, 1, 0.5)
 
 
 def test_a_long_run_that_outpaces_the_limit_stops_early(monkeypatch):
