@@ -8,7 +8,19 @@ from contextlib import suppress
 from rulelang.stdlib.limits import MOST_FACTS, MOST_ROUNDS
 from rulelang.stdlib.logic.endless import endless_relation, tallies
 from rulelang.stdlib.logic.relations import Binding, Effort, MatchStep, Relation, filler
-from rulelang.stdlib.logic.rules import Atom, Fact, HornRule, Literal, LogicError, Var, strata, variables
+from rulelang.stdlib.logic.rules import (
+    Atom,
+    Compound,
+    Fact,
+    Guard,
+    HornRule,
+    Literal,
+    LogicError,
+    Term,
+    Var,
+    strata,
+    variables,
+)
 
 FIRST_SUSPICION = 20_000  # facts, from which a recursion is searched for a count that never ends
 MOST_SUSPECTED = 200_000  # matches in one such search
@@ -25,9 +37,12 @@ class JoinPlan:
         bound: tuple[Var, ...] = ()
         pending = list(rule.body)
         while pending:
-            literal = recent if recent and not self._steps else max(pending, key=lambda each: _urgency(each, bound))
+            ties = _ties(pending, bound)
+            linked = [each for each, term in ties.items() if variables([term])]
+            literal = max(pending, key=lambda each: _urgency(each, bound, linked))
+            literal = recent if recent and not self._steps else literal
             pending.remove(literal)
-            self._steps.append(MatchStep(literal, bound, needed))
+            self._steps.append(MatchStep(literal, bound, needed, ties=ties))
             bound = self._steps[-1].after
         self._conclude = filler(rule.head.terms, bound)
         self.size = math.ceil(len(rule.head.terms) / USUAL_COLUMNS)
@@ -51,12 +66,29 @@ class JoinPlan:
         return map(self._conclude, bindings)
 
 
-def _urgency(literal: Literal, bound: Sequence[Var]) -> tuple[int, int]:
-    """Tests come as soon as they can, then what is tied to the values so far."""
-    known = [each in bound for each in variables([literal])]
-    if all(known):
+def _ties(conditions: Iterable[Literal], bound: Sequence[Var]) -> dict[Var, Term]:
+    """What `==` says that variables will be, from the values so far. Their rows are looked up, and not all tried."""
+    return {
+        one: other
+        for each in conditions
+        if isinstance(each, Guard) and each.operator == "=="
+        for one, other in (each.terms, each.terms[::-1])
+        if isinstance(one, Var) and one not in bound and set(variables([other])) <= set(bound) and _has_value(other)
+    }
+
+
+def _has_value(term: Term) -> bool:
+    """A quotient or a power may have none, for values that a later condition would have ruled out."""
+    return not isinstance(term, Compound) or (set(term.operators) <= set("+-*") and all(map(_has_value, term.terms)))
+
+
+def _urgency(literal: Literal, bound: Sequence[Var], linked: Sequence[Var]) -> tuple[int, int]:
+    """Tests come as soon as they can, then what is tied to the values so far, directly or by `==`."""
+    own = variables([literal])
+    if all(each in bound for each in own):
         return 2, 0
-    return (1, sum(known)) if isinstance(literal, Atom) and not literal.is_negated else (0, 0)
+    is_join = isinstance(literal, Atom) and not literal.is_negated
+    return (1, sum(each in bound or each in linked for each in own)) if is_join else (0, 0)
 
 
 def derive(rules: Sequence[HornRule], facts: Mapping[str, Relation], effort: Effort) -> dict[str, Relation]:

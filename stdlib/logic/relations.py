@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from rulelang.stdlib.limits import MOST_MATCHES
@@ -39,16 +39,20 @@ class Relation:
     def __init__(self, facts: Iterable[Fact] = ()) -> None:
         self.facts = dict.fromkeys(facts)
         self._indexes: dict[Pattern, Index] = {}
+        self._unindexed: dict[Pattern, list[Fact]] = {}  # These wait, since a recursion may never read the index again.
 
     def index(self, pattern: Pattern) -> Index:
         if pattern not in self._indexes:
             self._indexes[pattern] = _indexed({}, pattern, self.facts)
+        elif waiting := self._unindexed.get(pattern):
+            _indexed(self._indexes[pattern], pattern, waiting)
+            waiting.clear()
         return self._indexes[pattern]
 
     def extend(self, other: "Relation") -> None:
         self.facts |= other.facts
-        for pattern, index in self._indexes.items():
-            _indexed(index, pattern, other.facts)
+        for pattern in self._indexes:
+            self._unindexed.setdefault(pattern, []).extend(other.facts)
 
 
 def _indexed(index: Index, pattern: Pattern, facts: Iterable[Fact]) -> Index:
@@ -116,11 +120,16 @@ class Effort:
 class MatchStep:
     """One condition. `before` are the variables that have values, and those in `needed` get theirs here.
 
-    No variable is given a missing value, unless `gives_missing` is set.
+    No variable is given a missing value, unless `gives_missing` is set. `ties` has the values that some must equal.
     """
 
     def __init__(
-        self, literal: Literal, before: Sequence[Var], needed: Container[Var], gives_missing: bool = False
+        self,
+        literal: Literal,
+        before: Sequence[Var],
+        needed: Container[Var],
+        gives_missing: bool = False,
+        ties: Mapping[Var, Term] | None = None,
     ) -> None:
         self.literal = literal
         terms = literal.terms
@@ -128,8 +137,10 @@ class MatchStep:
         fresh = [(at, term) for at, term in enumerate(terms) if isinstance(term, Var) and at not in known]
         wanted = {term: terms.index(term) for _, term in fresh if term in needed}
         equal = tuple((wanted[term], place) for place, term in fresh if wanted.get(term, place) != place)
-        self._pattern = Pattern(known, tuple(wanted.values()), equal, gives_missing)
-        self._key = filler([terms[place] for place in known], before)
+        keys = {place: terms[place] for place in known}
+        keys |= {place: ties[term] for place, term in fresh if ties and term in ties}
+        self._pattern = Pattern(tuple(keys), tuple(wanted.values()), equal, gives_missing)
+        self._key = filler(list(keys.values()), before)
         self.after = (*before, *wanted)
 
     def match(
