@@ -88,7 +88,7 @@ def test_rows_that_an_equation_ties_are_looked_up(tie, holds, monkeypatch):
     monkeypatch.setattr(matching, "MOST_MATCHES", 500)  # Trying every pair takes 10,000.
     ages = {f"p{each}": None if each % 9 == 0 else each % 70 for each in range(100)}
     text = f"logic l {{ facts: age; if age(?a, ?m) and age(?b, ?n) and {tie} then t(?a, ?b) }}"
-    found = model(text, {"age": {"name": list(ages), "years": list(ages.values())}})["l"].t
+    found = model(text, {"age": {"name": list(ages), "years": list(ages.values())}}).evaluate("l.t")
     known = [each for each in ages.items() if each[1] is not None]
     assert rows(found) == {(a, b) for (a, m), (b, n) in product(known, known) if holds(m, n)}
 
