@@ -10,9 +10,11 @@ import rulelang
 from rulelang.cli import app
 from rulelang.errors import ModelError
 from rulelang.stdlib.data.table import Column, Table
+from rulelang.stdlib.fuzzy.learning import systems
 from rulelang.stdlib.fuzzy.learning.anfis import RuleGrid
 from rulelang.stdlib.fuzzy.learning.formulas import Consequents
 from rulelang.stdlib.fuzzy.learning.systems import FuzzyExamples
+from rulelang.stdlib.fuzzy.learning.wang_mendel import WangMendel
 
 SORTER = """fuzzy sorter {
   input size in 0..10 { default: 8; partition: small, large }
@@ -164,3 +166,17 @@ def test_other_formats_refuse_labels(tmp_path, suffix):
 def test_a_written_block_does_not_load_the_learners():
     code = "import sys, rulelang.blocks.fuzzy; print([each for each in sys.modules if 'learning' in each])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize("labels", [None, ("a", "b", "c")])
+def test_a_long_table_gets_the_answers_of_its_parts(labels, monkeypatch):
+    generator = np.random.default_rng(0)
+    x = generator.normal(size=(3, 200))
+    target = Column.of_labels("y", generator.choice(labels, 200).tolist()) if labels else Column("y", x.sum(axis=0))
+    table = Table((*map(Column, "uvw", x), target), target="y")
+    predictor = WangMendel(max_rules=10).fit(table, generator)  # With so few, most rows need the nearest rule.
+    expected = predictor.predict_table(table)
+    monkeypatch.setattr(systems, "CELLS_AT_ONCE", 100)
+    assert predictor.predict_table(table) == pytest.approx(expected, abs=1e-12)
+    monkeypatch.setattr(systems, "ROWS_WORTH_COMPILING", 100)
+    assert predictor.predict_table(table) == pytest.approx(expected, abs=1e-12)

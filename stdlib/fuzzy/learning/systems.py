@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -29,6 +30,7 @@ from rulelang.stdlib.fuzzy.system import (
     Variable,
 )
 from rulelang.stdlib.graph import Number
+from rulelang.stdlib.graph.nodes import TooLarge
 from rulelang.stdlib.learning import Predictor
 from rulelang.stdlib.learning.limits import verify_squarable
 from rulelang.stdlib.learning.preparation import Impute
@@ -39,6 +41,7 @@ OPERATORS = Operators(CONJUNCTIONS["product"], DEFAULT_NORMS["disjunction"], CON
 AGGREGATION = DISJUNCTIONS["sum"]
 NARROWEST = 1e-11  # a range that is less than this part of its ends is only rounding
 CELLS_AT_ONCE = 4_000_000  # rows × rules
+ROWS_WORTH_COMPILING = 4000
 MOST_NAMED_EDGES = 5
 _NAMES = {
     2: ("low", "high"),
@@ -72,8 +75,20 @@ class FuzzyPredictor(Predictor):
         return [infer(self.system, inputs, {}).values[self.system.outputs[0].name]]
 
     def predict_table(self, table: Table) -> Array:
+        """Many rules on a long table repay compiling. Columns go through in parts, each of which walks every rule."""
         size, predict = max(1, CELLS_AT_ONCE // len(self.system.rules)), super().predict_table
+        if len(table) > max(size, ROWS_WORTH_COMPILING):
+            with suppress(TooLarge):
+                return _Traced(self).predict_table(table)
         return np.vstack([predict(table.take(slice(at, at + size))) for at in range(0, len(table) or 1, size)])
+
+
+@dataclass(frozen=True, eq=False)
+class _Traced(Predictor):
+    inner: Predictor
+
+    def predict(self, inputs: Sequence[Number]) -> Sequence[Number]:
+        return self.inner.predict(inputs)
 
 
 class FuzzyExamples:
