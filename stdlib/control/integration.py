@@ -171,7 +171,7 @@ class Integrator:
 
         def both_methods(turn: Number, now: tuple[Progress, Vector, Truth]) -> tuple[Progress, Vector, Truth]:
             middle, state = explicit_turn(turn, now[:2])
-            slid, state = self._slid(switches, middle, state, peaks, goes_on) if switches else (middle, state)
+            slid, state = self._slid(switches, middle, state, peaks, goes_on) if switches.groups else (middle, state)
             last = slid.steps + FIRST_TURN * weight
             end = repeated(sparsity, slid, state, lambda at: (at.steps < last) | (at.size > 4 * middle.size))
             return *end, now[2] | goes_on(middle)
@@ -194,23 +194,29 @@ class Integrator:
     def _slid(
         self, switches: Switches, start: Progress, state: Vector, peaks: Vector, goes_on: Callable[[Progress], Truth]
     ) -> tuple[Progress, Vector]:
-        """Explicit steps onto a switch that is about to hold the state, and along it for as long as they are long."""
-        (which,) = when(goes_on(start), lambda: [switches.next_to_hold(start.elapsed, state)], NONE)
+        """Explicit steps onto switches that are about to hold the state, and along them for as long as they are long."""
+        none = [NONE] * len(switches.groups)
+        chosen = when(goes_on(start), lambda: switches.next_to_hold(start.elapsed, state), *none)
 
         def attempt(_: Number, now: tuple[Progress, Vector, Truth]) -> tuple[Progress, Vector, Truth]:
             at, state, _ = now
-            sides, wait = switches.approach(which, at.elapsed, state)
-            moves, allowed = sides.landing(), [self.tolerance * each for each in _sizes(peaks, state, at.least)]
-            distance = fold(maximum, (abs(move) / each for move, each in zip(moves, allowed, strict=True)))
-            # Landing early leaves the other states wrong by the distance, for as long as the wait.
-            is_on = (distance <= WIDEST_CHATTER) & (distance * wait <= self.span - at.elapsed)
-            landed = [select(is_on, x + move, x) for x, move in zip(state, moves, strict=True)]
+            found, sizes = switches.tried(chosen, at.elapsed, state), _sizes(peaks, state, at.least)
+            landed, holding = list(state), []
+            for which, sides in zip(chosen, found, strict=True):
+                moves = sides.landing()
+                distance = fold(maximum, (abs(move) / (self.tolerance * sizes[row]) for row, move in moves.items()))
+                # Landing early leaves the state wrong by the distance, for as long as the wait.
+                is_on = (distance <= WIDEST_CHATTER) & (distance * sides.wait <= self.span - at.elapsed)
+                holding.append(select(is_on, which, NONE))
+                for row, move in moves.items():
+                    landed[row] = select(is_on, state[row] + move, state[row])
 
             def step() -> Vector:
-                rates = switches.rates_along(select(is_on, which, NONE))
-                return [x for each in self._attempt(rates, at, landed, peaks, None) for x in each]
+                return [
+                    x for each in self._attempt(switches.rates_along(holding), at, landed, peaks, None) for x in each
+                ]
 
-            is_near = is_finite(wait) & (abs(sides.lag) < NEAR_SWITCH * at.size)
+            is_near = some(is_finite(each.wait) & (abs(each.lag) < NEAR_SWITCH * at.size) for each in found)
             after = when(is_near, step, *at, *state)
             return Progress(*after[: len(at)]), list(after[len(at) :]), is_near
 
@@ -219,7 +225,8 @@ class Integrator:
             is_trial = (at.steps < start.steps + FIRST_TURN * EXPLICIT_WEIGHT) & (at.size > 1e-6 * start.size)
             return is_near & goes_on(at) & (is_trial | (at.size > 4 * start.size))
 
-        return carrying(MOST_SHORT_STEPS, attempt, (start, state, which > NONE), proceed)[:2]
+        first: tuple[Progress, Vector, Truth] = start, state, True
+        return carrying(MOST_SHORT_STEPS, attempt, first, proceed)[:2]
 
     def _attempt(
         self, rates: Subgraph, at: Progress, state: Vector, peaks: Vector, sparsity: Sparsity | None

@@ -5,102 +5,172 @@ mean of the two sides that keeps the state on the switch. They are smooth, and s
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from rulelang.stdlib.control.events import ORDERINGS, state_switches
 from rulelang.stdlib.control.methods import Vector
-from rulelang.stdlib.graph import Node, Number, divide, equal, loop, maximum, negation, select, tentatively, total
+from rulelang.stdlib.graph import (
+    Node,
+    Number,
+    Truth,
+    divide,
+    equal,
+    loop,
+    maximum,
+    negation,
+    select,
+    tentatively,
+    total,
+)
 from rulelang.stdlib.graph.derivatives import forward
+from rulelang.stdlib.graph.flow import reach
 from rulelang.stdlib.graph.rewrite import Rewrite, Subgraph
 
-MOST_SWITCHES = 16  # Looking at each takes two evaluations of the rates, which with more would slow a stiff plant.
+MOST_IN_GROUP = 16  # Looking at each takes two evaluations of the rates, which with more would slow a stiff plant.
+MOST_SWITCHES = 100  # More would slow the compiling of any large stiff plant with an `if`.
 NONE = -1.0  # in place of a switch's number
 
 
+class Group(NamedTuple):
+    """Switches that bear on each other, each as the two numbers that it compares. The sets are of states, as bits."""
+
+    pairs: list[tuple[Node, Node]]
+    driven: int  # those whose rates they change
+    read: int
+
+    def bears_on(self, other: "Group") -> bool:
+        return bool(self.driven & (other.driven | other.read) or self.read & other.driven)
+
+
 class Sides(NamedTuple):
-    """The gap between the two numbers that a switch compares. On each side of it: the rates, and the gap's slope."""
+    """The gap between a switch's two numbers. On each side of it: the rates that it changes, and the gap's slope."""
 
     gap: Number
-    above: Vector
-    below: Vector
+    rates: dict[int, tuple[Number, Number]]  # above and below, by the place of the state
     slope_above: Number
     slope_below: Number
+
+    @property
+    def wait(self) -> Number:
+        """How long the state would take to reach the switch. It is infinite unless the switch would hold the state."""
+        wait = maximum(divide(-self.gap, self.slope_above), divide(-self.gap, self.slope_below))
+        return select((self.slope_above < 0) & (self.slope_below > 0), wait, math.inf)
 
     @property
     def lag(self) -> Number:
         """The time in which the jump in the rates would close the gap."""
         return divide(self.gap, self.slope_below - self.slope_above)
 
-    def mean(self) -> Vector:
+    def mean(self) -> dict[int, Number]:
         """Once a side no longer drives the state back, the state leaves by that side."""
         share = divide(self.slope_below, self.slope_below - self.slope_above)
-        return [
-            select(self.slope_above >= 0, x, select(self.slope_below <= 0, y, y + share * (x - y)))
-            for x, y in zip(self.above, self.below, strict=True)
-        ]
+        return {
+            row: select(self.slope_above >= 0, x, select(self.slope_below <= 0, y, y + share * (x - y)))
+            for row, (x, y) in self.rates.items()
+        }
 
-    def landing(self) -> Vector:
+    def landing(self) -> dict[int, Number]:
         """The move onto the switch. To first order, it is all that one side adds to the mean on the way there."""
-        return [self.lag * (x - y) for x, y in zip(self.above, self.below, strict=True)]
+        return {row: self.lag * (x - y) for row, (x, y) in self.rates.items()}
 
 
 class Switches:
-    """Those of some rates, by number. The state slides along one at a time, and any other chatters as it would."""
+    """Those of some rates. The state slides along one of each group at a time, and any other chatters as it would.
+
+    `chosen` has the number of that one in each group.
+    """
 
     def __init__(self, rates: Subgraph) -> None:
-        self._rates, found = rates, state_switches(rates)
-        self._pairs = found if len(found) <= MOST_SWITCHES else []
+        self._rates = rates
+        self.groups = [each for each in _groups(rates) if len(each.pairs) <= MOST_IN_GROUP]
 
-    def __bool__(self) -> bool:
-        return bool(self._pairs)
+    def next_to_hold(self, time: Number, state: Vector) -> Vector:
+        """Chooses the switch of each group that would catch the state first, or else its first."""
+        count = len(self.groups)
 
-    def next_to_hold(self, time: Number, state: Vector) -> Number:
-        """The number of the switch that would catch the state first."""
+        def sooner(which: Number, *so_far: Number) -> Vector:
+            waits = [each.wait for each in self.tried([which] * count, time, state)]
+            found = [(wait < least, wait, least) for wait, least in zip(waits, so_far[count:], strict=True)]
+            return [
+                *(select(is_sooner, which, old) for (is_sooner, _, _), old in zip(found, so_far, strict=False)),
+                *(select(*each) for each in found),
+            ]
 
-        def sooner(which: Number, soonest: Number, least: Number) -> Vector:
-            _, wait = self.approach(which, time, state)
-            return select(wait < least, which, soonest), select(wait < least, wait, least)
+        return loop(max(len(each.pairs) for each in self.groups), sooner, [0.0] * count + [math.inf] * count)[:count]
 
-        return loop(len(self._pairs), sooner, [NONE, math.inf])[0]
+    def tried(self, chosen: Vector, time: Number, state: Vector) -> list[Sides]:
+        """Their sides. If one meets a fault, as it may where the run never goes, none holds the state."""
+        found, fault = tentatively(lambda: self._sides(chosen, time, state)[1])
+        return [each._replace(slope_below=select(equal(fault, 0.0), each.slope_below, 0.0)) for each in found]
 
-    def approach(self, which: Number, time: Number, state: Vector) -> tuple[Sides, Number]:
-        """Its sides, and how long the state would take to reach it. That is infinite unless it would hold the state."""
-        sides, fault = tentatively(lambda: self._sides(which, time, state))
-        holds = (sides.slope_above < 0) & (sides.slope_below > 0) & equal(fault, 0.0)
-        wait = maximum(divide(-sides.gap, sides.slope_above), divide(-sides.gap, sides.slope_below))
-        return sides, select(holds, wait, math.inf)
-
-    def rates_along(self, which: Number) -> Subgraph:
+    def rates_along(self, chosen: Vector) -> Subgraph:
         """Along `NONE`, both sides are the plain rates."""
-        return Subgraph.of(lambda time, *state: self._sides(which, time, state).mean(), len(self._rates.parameters))
 
-    def _sides(self, which: Number, time: Number, state: Vector) -> Sides:
-        def gap(*point: Number) -> Vector:
-            values = Rewrite(self._rates.giving(each for pair in self._pairs for each in pair))
+        def rates(time: Number, *state: Number) -> Vector:
+            plain, found = self._sides(chosen, time, state)
+            means = {row: mean for each in found for row, mean in each.mean().items()}
+            return [means.get(row, rate) for row, rate in enumerate(plain)]
+
+        return Subgraph.of(rates, len(self._rates.parameters))
+
+    def _sides(self, chosen: Vector, time: Number, state: Vector) -> tuple[Vector, list[Sides]]:
+        """The rates above them all, and each one's sides. No group bears on another, so all are tried at once."""
+
+        def gaps(*point: Number) -> Vector:
+            values = Rewrite(self._rates.giving(x for group in self.groups for pair in group.pairs for x in pair))
             values.run(point)
             return [
-                total(select(equal(which, at), values[x] - values[y], 0.0) for at, (x, y) in enumerate(self._pairs))
+                total(select(equal(which, at), values[x] - values[y], 0.0) for at, (x, y) in enumerate(group.pairs))
+                for group, which in zip(self.groups, chosen, strict=True)
             ]
 
         point = [time, *state]
-        above, below = (_OnOneSide(self._rates, self._pairs, which, side).run(point) for side in (True, False))
-        (value,), ((up,), (down,)) = forward(Subgraph.of(gap, len(point)), point, [[1.0, *above], [1.0, *below]])
-        return Sides(value, above, below, up, down)
+        above, below = (_OnOneSide(self._rates, self.groups, chosen, side).run(point) for side in (True, False))
+        values, slopes = forward(Subgraph.of(gaps, len(point)), point, [[1.0, *above], [1.0, *below]])
+        return above, [
+            Sides(gap, {row: (above[row], below[row]) for row in range(len(state)) if group.driven >> row & 1}, *each)
+            for group, gap, *each in zip(self.groups, values, *slopes, strict=True)
+        ]
+
+
+def _groups(rates: Subgraph) -> list[Group]:
+    pairs = state_switches(rates)
+    if not 0 < len(pairs) <= MOST_SWITCHES:
+        return []
+    bits: dict[tuple[Node, ...], int] = {
+        order: 1 << at for at, pair in enumerate(pairs) for order in (pair, pair[::-1])
+    }
+    tests = {node: bits.get(node.operands, 0) for node in rates.edges if node.operation in ORDERINGS}
+    switched = reach(rates.edges, tests)
+    read = reach(rates.edges, {node: 1 << row for row, node in enumerate(rates.parameters[1:])})
+    groups: list[Group] = []
+    for at, (x, y) in enumerate(pairs):
+        driven = sum(1 << row for row, rate in enumerate(rates.results) if switched[rate] >> at & 1)
+        if not driven:  # It only tests for a fault.
+            continue
+        new = Group([(x, y)], driven, read[x] | read[y])
+        for old in [each for each in groups if each.bears_on(new)]:
+            groups.remove(old)
+            new = Group(old.pairs + new.pairs, old.driven | new.driven, old.read | new.read)
+        groups.append(new)
+    return groups
 
 
 class _OnOneSide(Rewrite):
-    """The rates, with one switch held as if the first of its pair were above the second, or else below it."""
+    """The rates, with each chosen switch held as if the first of its pair were above the second, or else below it."""
 
-    def __init__(self, rates: Subgraph, pairs: list[tuple[Node, Node]], which: Number, is_above: bool) -> None:
+    def __init__(self, rates: Subgraph, groups: Sequence[Group], chosen: Vector, is_above: bool) -> None:
         super().__init__(rates)
-        self._which = which
-        self._held: dict[tuple[Node, ...], tuple[int, bool]] = {}  # The truth is that of `<`, and so of `<=`.
-        for at, (x, y) in enumerate(pairs):
-            self._held |= {(y, x): (at, is_above), (x, y): (at, not is_above)}
+        self._held: dict[tuple[Node, ...], tuple[Truth, bool]] = {  # The truth is that of `<`, and so of `<=`.
+            order: (equal(which, at), truth)
+            for group, which in zip(groups, chosen, strict=True)
+            for at, pair in enumerate(group.pairs)
+            for order, truth in ((pair[::-1], is_above), (pair, not is_above))
+        }
 
     def visit(self, node: Node) -> None:
         super().visit(node)
         if node.operation in ORDERINGS and node.operands in self._held:
-            at, truth = self._held[node.operands]
-            is_held = equal(self._which, at)
+            is_held, truth = self._held[node.operands]
             self.values[node] = self[node] | is_held if truth else self[node] & negation(is_held)

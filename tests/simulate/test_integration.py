@@ -94,9 +94,13 @@ def test_a_blow_up_names_the_time_and_the_signal(start, rate, time):
         # A heater of 2 holds y at 1 by being on for a quarter of the time. Its mean square is 1, not 0.5 squared.
         ({"x": (0, "(if y < 1 then 2 else 0)^2"), "y": (1, "(if y < 1 then 2 else 0) - y / 2")}, lambda t: t),
         ({"x": (1, "-y - sign(x^2 + y^2 - 1) * x"), "y": (0, "x - sign(x^2 + y^2 - 1) * y + 0.3 * y")}, None),
+        (
+            {"x": (0, "0.5 * v - sign(x)"), "v": (0, "y - sign(v)"), "y": (0, "1")},
+            lambda t: np.maximum(t - 3, 0) ** 2 * (t + 3) / 12,
+        ),
         ({"x": (0, "if x > 0 then 1 else 0"), "y": (0, "(1 - y^3) * 1e9")}, lambda t: 0 * t),
     ],
-    ids=["friction breaks away", "thermostat", "circle", "a switch that repels"],
+    ids=["friction breaks away", "thermostat", "circle", "two frictions", "a switch that repels"],
 )
 def test_a_state_slides_along_a_switch_that_holds_it(states, expected, monkeypatch):
     monkeypatch.setattr("rulelang.stdlib.control.integration.MOST_SHORT_STEPS", 2000)
@@ -111,7 +115,7 @@ def test_a_state_slides_along_a_switch_that_holds_it(states, expected, monkeypat
 def test_endless_switching_meets_the_limit(monkeypatch):
     monkeypatch.setattr("rulelang.stdlib.control.integration.MOST_SHORT_STEPS", 20_000)
     with pytest.raises(rulelang.ModelError, match=r"`p\.[xy]` changes too fast"):
-        plant({"x": (0, "5e5 - 1e6 * sign(x)"), "y": (0, "3e5 - 1e6 * sign(y)")}, 1, 0.5)
+        plant({"x": (0, "5e5 - 1e6 * sign(x) + 2e5 * sign(y)"), "y": (0, "3e5 - 1e6 * sign(y)")}, 1, 0.5)
 
 
 def test_a_long_run_that_outpaces_the_limit_stops_early(monkeypatch):
