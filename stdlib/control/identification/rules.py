@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from rulelang.stdlib.control.identification.fits import EXACT, PULL, Fit, Unknown, best_of, simplest
+from rulelang.stdlib.control.identification.fits import EXACT, PULL, Fit, Unknown, best_of, pays, simplest
 from rulelang.stdlib.control.identification.forms import LocalModels
 from rulelang.stdlib.control.identification.logs import Log
 from rulelang.stdlib.control.identification.states import StateSearch, complexity, named
@@ -25,7 +25,9 @@ def with_rules(search: StateSearch) -> Fit:
         fits.append(simplest(others := [limited(each) for each in roots]))
         roots, limits = (others, limits) if simplest(fits) is fits[1] else (roots, {})
     # A linear fit can't tell a missing state from a missing rule, so other orders are tried too.
-    most = max(_order(simplest(fits)), _order(simplest(roots)) + (simplest(fits).memory >= WHITE))
+    plain = simplest(fits)
+    near = [each for each in roots if _order(each) <= _order(plain) + 1]
+    most = max(_order(plain), _order(simplest(near)) + (plain.memory >= WHITE))
     if _order(roots[-1]) < most and most in search.orders:
         roots = [*roots, limited(search.of_order(most))]
     lines, misses = [[each] for each in roots if _order(each) <= most], 0
@@ -46,7 +48,9 @@ def with_rules(search: StateSearch) -> Fit:
             lines = [each for each in lines if each in kept]
         slack = 2 if _rules(lines[0][0]) >= 2 else 6
         lines = [each for each in lines if each[0].held_out.mean() < slack * leader + EXACT**2]
-    return simplest(fits)
+    # On a short log with slow noise, some of the many rules that are tried pass the held-out stretches by chance.
+    found = simplest(fits)
+    return found if pays(complexity(found) - complexity(plain), plain.error / max(found.error, 1e-9), found) else plain
 
 
 def _grown(search: StateSearch, parents: Sequence[Fit]) -> list[Fit]:

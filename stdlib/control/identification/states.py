@@ -110,7 +110,7 @@ class StateSearch:
     def _subspaces(self) -> list[tuple[dict[str, Unknown], Subspace]]:
         """The first order's dead times stand for the lags that it lacks too, so the true ones may be far shorter."""
         found = []
-        for share, reach in ((0.0, 1), (0.5, 2), (0.9, 1)):
+        for share, reach in ((0.0, 1), (0.5, 2), (0.75, 1), (0.9, 1)):
             delays = {name: each._replace(value=share * each.value) for name, each in self.delays.items()}
             step = max(self.log.interval, min(reach * self.scaling.time, self.log.duration / 4) / HORIZON)
             found.append((delays, Subspace(self.log, self.scaling, [each.value for each in delays.values()], step)))
