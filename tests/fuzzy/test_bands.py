@@ -12,8 +12,10 @@ from rulelang.backends.engines import compile_program
 from rulelang.stdlib.fuzzy.defuzzify import Conclusion
 from rulelang.stdlib.fuzzy.defuzzify.interval import middle_centroid
 from rulelang.stdlib.fuzzy.norms import CONJUNCTIONS, DISJUNCTIONS
-from rulelang.stdlib.fuzzy.shapes import Scaled
+from rulelang.stdlib.fuzzy.shapes import Scaled, Triangle
 from rulelang.stdlib.graph import over, trace
+from rulelang.stdlib.graph.derivatives import forward
+from rulelang.stdlib.graph.rewrite import Subgraph
 
 INPUT = """input x in 0..1 {
   a = band(ramp(0.6, 0), ramp(1, 0.2))
@@ -62,6 +64,37 @@ def test_mamdani_is_the_middle_of_the_extreme_switch_points():
 def test_with_no_lower_set_the_interval_is_the_upper_support():
     text = f"fuzzy f {{ {INPUT}; output y in 0..10 {{ p = triangle(1, 2, 6) }}; if x is a then y is p }}"
     assert rulelang.loads(text).main(0.8) == pytest.approx(3.5, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("term", "hedge", "middle"),
+    [
+        ("gaussian(2, 0.05)", "", 5),
+        ("gaussian(2 + x, 0.05)", "very", 5),
+        ("sigmoid(2, 500)", "not", 5),
+        ("half_gaussian(3, 0.01)", "not", 1.5),
+        ("sigmoid_excess(3, 500, 3.01, 1000)", "", 1.51),  # The sigmoids cross at 3.02.
+    ],
+)
+def test_the_support_takes_in_tails_that_round_to_0(term, hedge, middle):
+    """So the corners of `q`, whose rule does not fire, make no difference."""
+    rules = f"if x is a then y is {hedge} p; if x is c then y is q with 0.5"
+    terms = f"p = {term}; q = triangle(7, 8, 9)"
+    inputs = "input x in 0..1 { a = band(ramp(0.5, 1), ramp(0, 1)); c = ramp(0.9, 1) }"
+    block = rulelang.loads(f"fuzzy f {{ {inputs}; output y in 0..10 {{ {terms} }}; {rules} }}").main
+    assert block(0.2) == pytest.approx(middle, abs=1e-5)
+
+
+def test_a_symmetric_set_with_no_uncertainty_has_a_slope():
+    """The centroid of two like triangles, scaled by a and by 1, is (4a + 6) / (a + 1)."""
+
+    def formula(a):
+        pairs = (Triangle(2.0, 4.0, 6.0), a), (Triangle(4.0, 6.0, 8.0), 1.0)
+        both = [Conclusion(*pair, CONJUNCTIONS["product"]) for pair in pairs]
+        return middle_centroid(both, both, DISJUNCTIONS["sum"], 0, 10)[:1]
+
+    program = trace(lambda a: forward(Subgraph.of(formula, 1), [a], [[1.0]])[1][0], 1)
+    assert compile_program(program, "numpy").row([1.0])[0] == pytest.approx([-0.5], abs=1e-4)
 
 
 @pytest.mark.parametrize(

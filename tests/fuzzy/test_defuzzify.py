@@ -392,6 +392,26 @@ def test_a_bisector_at_the_end_of_a_cell_has_a_slope():
     assert compile_program(program, "numpy").row([1e-12])[0] == pytest.approx([1], abs=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("terms", "aggregation", "surplus", "degree"),
+    [
+        ([s.Triangle(-4.0, -3.0, -2.0), s.Triangle(-2.0, 0.0, 2.0), s.Triangle(2.0, 3.0, 4.0)], "max", 1, 0.5),
+        ([s.Triangle(-4.0, -3.0, -2.0), s.Triangle(-2.0, 0.0, 2.0), s.Triangle(2.0, 3.0, 4.0)], "probor", 1, 0.5),
+        ([s.Ramp(5.0, -5.0), s.Ramp(-5.0, 5.0)], "probor", 2.5, 0.4375),
+    ],
+)
+def test_the_bisector_of_a_symmetric_set_has_a_slope(terms, aggregation, surplus, degree):
+    """The last rule adds `surplus` more area on the right than on the left, and the middle has this `degree`."""
+
+    def formula(last):
+        strengths = [0.5] * (len(terms) - 1) + [last]
+        conclusions = [Conclusion(*pair, CONJUNCTIONS["product"]) for pair in zip(terms, strengths, strict=True)]
+        return defuzzify("bisector", conclusions, DISJUNCTIONS[aggregation], -5, 5)[:1]
+
+    program = trace(lambda x: forward(Subgraph.of(formula, 1), [x], [[1.0]])[1][0], 1)
+    assert compile_program(program, "numpy").row([0.5])[0] == pytest.approx([surplus / 2 / degree], abs=1e-4)
+
+
 @pytest.mark.parametrize(("implication", "aggregation"), [("min", "sum"), ("product", "max")])
 def test_known_curves_with_no_faint_tails_need_no_walk_and_an_export_has_no_cells(implication, aggregation):
     terms = [s.SemiEllipse(1.0, 4.0), s.Cosine(5.0, 4.0), s.Bell(9.0, 1.0, 2.0)]

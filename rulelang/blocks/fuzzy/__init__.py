@@ -39,6 +39,9 @@ In a block with a `band`, the interval of answers is found by Karnik-Mendel type
 for an output with labels counts with the middle of its interval. Such a block exports to C, but not
 to other programs' fuzzy formats.
 
+Where the lower set of a Mamdani output is empty, the interval is all that the upper set covers. A
+Gaussian covers the whole range, so the answer is then the middle of the range.
+
 ## Learning rules
 
 The default method, `evolve`, breeds rules by mutation and crossover, tunes terms and weights by

@@ -5,7 +5,7 @@ from typing import Any
 
 from rulelang.stdlib.fuzzy.defuzzify.cells import FAINT, Cells
 from rulelang.stdlib.fuzzy.defuzzify.output import Mass, OutputSet
-from rulelang.stdlib.fuzzy.defuzzify.pieces import State, curved_bisector
+from rulelang.stdlib.fuzzy.defuzzify.pieces import State, curved_bisector, newton_step
 from rulelang.stdlib.fuzzy.defuzzify.quadrature import Quadrature
 from rulelang.stdlib.fuzzy.defuzzify.terms import Terms, kind_of
 from rulelang.stdlib.fuzzy.defuzzify.union import ClippedUnion, ScaledUnion, Sum, Union
@@ -15,7 +15,6 @@ from rulelang.stdlib.graph import (
     Buffer,
     Number,
     Truth,
-    divide,
     fold,
     hoisted,
     is_invariant,
@@ -23,7 +22,6 @@ from rulelang.stdlib.graph import (
     maximum,
     negation,
     rarely,
-    select,
     times,
     when,
 )
@@ -70,13 +68,7 @@ def bisector(output: OutputSet) -> Sequence[Any] | None:
         cell, lacking = loop(cells.most, use_up, (0.0, target), is_short)
         (start, end), wanted, up_to = cells.ends(cell), lacking + areas[cell], aggregate.area_in(cell)
         place = zero_between(lambda x: up_to(x) / wanted - 1, (start, -1.0), (end, -lacking / wanted), 1e-11)
-
-        def at_end() -> State:
-            """A loop at rest is often just here, and its margins need the slope that Newton's step has."""
-            step = divide(lacking, height(end))
-            return [end + select(abs(step) < 1e-9 * output.span, step, 0.0)]
-
-        result: Number = when(lacking >= -slack, at_end, place)[0]
+        result: Number = when(lacking >= -slack, lambda: [newton_step(output, end, lacking, height(end))], place)[0]
         return result
 
     found = curved_bisector(output, area, FINE_TOLERANCE, reaching, height)

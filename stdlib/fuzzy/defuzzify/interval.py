@@ -5,6 +5,7 @@ The least has the upper set to its left and the lower set to its right. So it is
 
 import math
 from collections.abc import Iterable
+from operator import or_
 
 from rulelang.stdlib.fuzzy.defuzzify.aggregate import VANISHING
 from rulelang.stdlib.fuzzy.defuzzify.output import Conclusion, Mass, OutputSet
@@ -14,7 +15,7 @@ from rulelang.stdlib.fuzzy.defuzzify.quadrature import Quadrature
 from rulelang.stdlib.fuzzy.norms import Norm
 from rulelang.stdlib.fuzzy.precision import by_precision
 from rulelang.stdlib.fuzzy.shapes.base import zero_between
-from rulelang.stdlib.graph import Buffer, Number, Truth, log, loop, maximum, select, times, when
+from rulelang.stdlib.graph import Buffer, Number, Truth, fold, log, loop, maximum, select, times, when
 
 
 class _Beam:
@@ -32,7 +33,9 @@ class _Beam:
                 column.store(cell, value)
             return cell + 1, area + own.area, select(area > 0, first, start), select(own.area > 0, end, last)
 
-        self._count, self.area, *self.support = walk.over_cells(note, (0.0, 0.0, output.low, output.high))
+        self._count, self.area, *ends = walk.over_cells(note, (0.0, 0.0, output.low, output.high))
+        limits = output.low, output.high
+        self.support = [select(_has_tail_at(output, x), x, end) for x, end in zip(limits, ends, strict=True)]
 
     def torque(self, pivot: Number, is_left: Truth) -> Number:
         """The moment about a place of the part on one side of it."""
@@ -49,6 +52,13 @@ class _Beam:
         is_cut = (start < pivot) & (pivot < end) & (areas[cell] > 0)
         area, moment = Mass.sum([whole, when(is_cut, lambda: self._walk.mass_in(cell, *ends_of_part), 0.0, 0.0)])
         return maximum(0.0, select(is_left, 1.0, -1.0) * (pivot * area - moment))
+
+
+def _has_tail_at(output: OutputSet, x: float) -> Truth:
+    """A tail belongs to the support even where it is too faint to weigh."""
+    kept = (each for each in output.conclusions if each.implication.name not in VANISHING)
+    found: Truth = fold(or_, ((each.strength > 0) & each.shape.is_surely_positive(x) for each in kept), False)
+    return found
 
 
 def middle_centroid(

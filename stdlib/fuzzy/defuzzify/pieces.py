@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 from rulelang.stdlib.fuzzy.defuzzify.output import Mass, OutputSet
 from rulelang.stdlib.fuzzy.precision import by_precision
 from rulelang.stdlib.graph import Number, Truth, divide, loop, maximum, minimum, select, sqrt
+from rulelang.stdlib.graph.nodes import active_graph
 
 State: TypeAlias = Sequence[Number]
 
@@ -74,7 +75,11 @@ class Walk(ABC):
 
         lacking, *last = self.seek(visit, (target, *[0.0] * len(Piece._fields)), short)
         piece = Piece(*last)
-        return select(lacking >= -slack, piece.end, self.within(piece, piece.area + lacking))
+        at_end = newton_step(self.output, piece.end, lacking, self.last_degree(piece))
+        return select(lacking >= -slack, at_end, self.within(piece, piece.area + lacking))
+
+    def last_degree(self, piece: Piece) -> Number:
+        return divide(2 * piece.area, piece.end - piece.start) - piece.first
 
     def within(self, piece: Piece, area: Number) -> Number:
         """The place in a straight piece with this much of its area to the left."""
@@ -82,6 +87,17 @@ class Walk(ABC):
         first = divide(piece.first * width, piece.area)  # as a multiple of the mean degree
         root = sqrt(maximum(0.0, first * first + 4 * (1 - first) * share))
         return piece.start + width * minimum(divide(2 * share, first + root), 1.0)
+
+
+def newton_step(output: OutputSet, place: Number, lacking: Number, degree: Number) -> Number:
+    """From a place that lacks next to no area to its left. The step hardly moves it, but gives it the right derivative.
+
+    A loop at rest is often at such a place, and its margins need that.
+    """
+    if active_graph().is_printed:
+        return place
+    is_short = abs(lacking) < 5e-10 * output.span * degree
+    return place + divide(select(is_short, lacking, 0.0), select(is_short, degree, 1.0))
 
 
 def curved_bisector(

@@ -142,6 +142,9 @@ class Quadrature(Walk):
             return super().bisector()
         return curved_bisector(self.output, self.mass().area, self._tolerance, self.reaching, self._set.degree)
 
+    def last_degree(self, piece: Piece) -> Number:
+        return self._set.degree(just_inside(piece.start, piece.end)[1])
+
     def within(self, piece: Piece, area: Number) -> Number:
         if self.output.is_straight:
             return super().within(piece, area)

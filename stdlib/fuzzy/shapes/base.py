@@ -68,6 +68,10 @@ class Shape(ABC):
         """Whether a degree that rounds to 0 is really above it."""
         return False
 
+    def is_surely_positive(self, x: Number) -> Truth:
+        """Whether a tail covers this place, so that the degree is above 0 even if it rounds to 0."""
+        return self.has_tails
+
     @property
     def is_monotonic(self) -> bool:
         """Whether it only rises or only falls, as a shape that has an `inverse` does."""
@@ -213,9 +217,11 @@ def zero_between(
     """
     finest = by_precision(2**-51, 2**-22) * (abs(first[0]) + abs(last[0]))
 
-    def step(_: Number, far: Number, at_far: Number, near: Number, at_near: Number, is_quick: Truth) -> list[Any]:
+    def step(turn: Number, far: Number, at_far: Number, near: Number, at_near: Number, is_quick: Truth) -> list[Any]:
         share = divide(at_near, at_near - at_far)
-        x = near + (far - near) * select(is_quick & (share > 0) & (share < 1), share, 0.5)
+        share = select(is_quick & (share > 0) & (share < 1), share, 0.5)
+        # The first guess falls short on purpose. By symmetry it could be the root, but with the wrong derivative.
+        x = near + (far - near) * share * select(turn > 0, 1.0, 0.999)
         value = function(x)
         left = divide(value, at_near)
         is_same_side = equal(select(value > 0, 1.0, 0.0), select(at_near > 0, 1.0, 0.0))

@@ -8,7 +8,8 @@ from typing import Self
 
 from rulelang.stdlib.fuzzy.hedges import HEDGES, INVERSE_HEDGES
 from rulelang.stdlib.fuzzy.shapes.base import Interval, Outline, Requirements, Shape
-from rulelang.stdlib.graph import Number, divide, is_finite, minimum, power, when
+from rulelang.stdlib.fuzzy.shapes.tailed import Sigmoid
+from rulelang.stdlib.graph import Number, Truth, divide, is_finite, minimum, power, when
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,9 @@ class _Modified(Shape):
     @property
     def has_tails(self) -> bool:
         return self.shape.has_tails
+
+    def is_surely_positive(self, x: Number) -> Truth:
+        return self.shape.is_surely_positive(x) & (self._change(1.0) > 0)
 
     @property
     def is_monotonic(self) -> bool:
@@ -125,6 +129,9 @@ class Hedged(_Modified):
         if self._is_complement and not self.outline():  # Taking a faint degree from 1 would lose its digits.
             (place,) = when(degree < 1e-6, lambda: [self._searched_place(degree, start, end)], place)
         return place
+
+    def is_surely_positive(self, x: Number) -> Truth:
+        return isinstance(self.shape, Sigmoid) if self._is_complement else super().is_surely_positive(x)
 
     def core(self) -> tuple[Number, Number]:
         return (-math.inf, math.inf) if self._is_complement else self.shape.core()

@@ -324,6 +324,10 @@ class SigmoidExcess(SigmoidDifference):
         left, right = (side.exponent(x) for side in self._sides())
         return select(left < right, 0.0, super().membership(x))
 
+    def is_surely_positive(self, x: Number) -> Truth:
+        left, right = (side.exponent(x) for side in self._sides())
+        return left > right
+
     def support(self) -> list[Interval]:
         crossing, before, after = map(float, self.joints())
         low, high = (end if self.membership(x) > 0 else crossing for x, end in ((before, -math.inf), (after, math.inf)))
