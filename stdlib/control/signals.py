@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulelang.stdlib.graph import LookupTable, Node, Number, clamp, divide, equal, floor, is_nan, loop, minimum, select
+from rulelang.stdlib.graph.nodes import active_graph
 from rulelang.stdlib.graph.unrolling import IS_WRITTEN_OUT
 
 MOST_WRITTEN_OUT = 256  # points of a recording
@@ -93,12 +94,27 @@ class Recording:
     def _latest(self, t: Number) -> Any:
         if not isinstance(t, Node):
             return np.maximum(np.searchsorted(self.times.values, t, "right") - 1, 0)
+        times = self.times.values
+        if len(times) <= MOST_WRITTEN_OUT or active_graph().is_printed or not 1e-200 < times[-1] - times[0] < 1e200:
+            return self._searched(t, 0.0, len(times))
+
+        # A simulation looks many times for each point. Even slots of time leave only a few points to search among.
+        def slot(time: Any) -> Any:
+            return floor((time - float(times[0])) * float(len(times) / (times[-1] - times[0])))
+
+        counts = np.bincount(slot(times).astype(np.intp))
+        before = LookupTable(np.maximum(np.cumsum(counts) - counts - 1, 0))
+        # This loop of one turn keeps the slots out of sight, so that their borders are not taken for events.
+        return loop(1, lambda _, time: [self._searched(time, before[slot(time)], int(counts.max()))], [t])[0]
+
+    def _searched(self, t: Number, start: Number, reach: int) -> Number:
+        """The place of the latest time up to t, which is at most so far after the start."""
 
         def narrowed(_: Number, place: Number, stride: Number) -> tuple[Number, Number]:
             return select(self.times[place + stride] <= t, place + stride, place), stride / 2
 
-        turns = len(self.times).bit_length()
-        return loop(turns, narrowed, [0.0, 2.0 ** (turns - 1)])[0]
+        turns = reach.bit_length()
+        return loop(turns, narrowed, [start, 2.0 ** (turns - 1)])[0]
 
 
 def _pair(table: LookupTable, place: Any) -> tuple[Any, Any]:

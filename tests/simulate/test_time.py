@@ -7,6 +7,9 @@ import pytest
 from scipy.integrate import quad, solve_ivp
 
 import rulelang
+from rulelang.backends.engines import compile_program
+from rulelang.stdlib.control.signals import Recording
+from rulelang.stdlib.graph import trace
 
 SYSTEMS = """
 use "rulelang:first_order.model"
@@ -164,3 +167,13 @@ def test_endless_events_meet_the_limit(monkeypatch):
     monkeypatch.setattr("rulelang.stdlib.control.integration.MOST_SHORT_STEPS", 2000)
     with pytest.raises(rulelang.ModelError, match="too often"):
         simulated("time: 0..1; measure: square_wave(t, 1e-9); reference: 0")
+
+
+@pytest.mark.parametrize("engine", ["native", "numpy"])
+def test_a_long_uneven_recording_is_read_at_the_right_point(engine):
+    random = np.random.default_rng(0)
+    times = 1.7e3 + np.cumsum(random.choice([0, 1e-4, 1, 50], 1000, p=[0.1, 0.3, 0.59, 0.01]))
+    recording = Recording(times, np.arange(1000.0), is_held=True)
+    t = np.r_[times, times - 1e-5, random.uniform(0, 2 * times[-1], 1000), 1e300, np.inf]
+    found = compile_program(trace(lambda time: [recording.at(time)], 1), engine).rows([t], len(t)).outputs[0]
+    assert found.tolist() == np.maximum((times <= t[:, None]).sum(axis=1) - 1, 0).tolist()
