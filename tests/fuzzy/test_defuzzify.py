@@ -147,6 +147,13 @@ def test_a_negated_curve_keeps_the_digits_of_its_faint_degrees(aggregation):
     assert value == pytest.approx((1 / 4 + 3 / 2) / (1 / 3 + 1), abs=1e-8)
 
 
+@pytest.mark.parametrize("curve", [s.Gaussian(0, 2), s.Gaussian2(-1, 1, 0, 2), s.Bell(0, 2, 3), s.Sigmoid(3, -30)])
+def test_a_negated_curve_is_clipped_where_it_has_the_strength(curve):
+    term, strengths = s.Hedged(curve, "not"), [1e-30, 1e-12, 9e-4, 2e-3, 0.9]
+    program = trace(lambda strength: [term.membership(term.place_of(strength, 0.0, 10.0))], 1)
+    assert compile_program(program, "numpy").matrix(np.c_[strengths]).ravel() == pytest.approx(strengths, 1e-11, 0)
+
+
 def test_the_slopes_of_a_bounded_sum():
     terms = [s.Gaussian(3.0, 1.0), s.Triangle(2.0, 5.0, 9.0), s.Gaussian(7.0, 2.0)]
 

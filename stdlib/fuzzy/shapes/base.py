@@ -112,6 +112,10 @@ class Shape(ABC):
         """1 less the degree. A curve with a flat top keeps the digits that subtracting would lose."""
         return 1 - self.membership(x)
 
+    def place_of_shortfall(self, shortfall: Number, start: Number, end: Number) -> Number:
+        """As `place_of`, where `shortfall` has this value."""
+        return self.place_of(1 - shortfall, start, end)
+
     def inverse_given(self, degree: Number, shortfall: Number) -> Number:
         """As `inverse`, where 1 less the degree is known more exactly."""
         return self.inverse(degree)

@@ -9,7 +9,7 @@ from typing import Self
 from rulelang.stdlib.fuzzy.hedges import HEDGES, INVERSE_HEDGES
 from rulelang.stdlib.fuzzy.shapes.base import Interval, Outline, Requirements, Shape
 from rulelang.stdlib.fuzzy.shapes.tailed import Sigmoid
-from rulelang.stdlib.graph import Number, Truth, divide, is_finite, minimum, power, when
+from rulelang.stdlib.graph import Number, Truth, divide, is_finite, minimum, power
 
 
 @dataclass(frozen=True)
@@ -125,10 +125,9 @@ class Hedged(_Modified):
         return self.shape.shortfall(x) if self._is_complement else super().membership(x)
 
     def place_of(self, degree: Number, start: Number, end: Number) -> Number:
-        place = super().place_of(degree, start, end)
-        if self._is_complement and not self.outline():  # Taking a faint degree from 1 would lose its digits.
-            (place,) = when(degree < 1e-6, lambda: [self._searched_place(degree, start, end)], place)
-        return place
+        if self._is_complement:  # Taking a faint degree from 1 would lose its digits.
+            return self.shape.place_of_shortfall(degree, start, end)
+        return super().place_of(degree, start, end)
 
     def is_surely_positive(self, x: Number) -> Truth:
         return isinstance(self.shape, Sigmoid) if self._is_complement else super().is_surely_positive(x)

@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from dataclasses import dataclass
 
+from rulelang.stdlib.fuzzy.precision import by_precision
 from rulelang.stdlib.fuzzy.shapes.base import Interval, Requirements, Shape, aside, edge, finite, onward
 from rulelang.stdlib.graph import (
     Node,
@@ -43,6 +44,12 @@ def _gaussian_shortfall(distance: Number, sigma: Number) -> Number:
 def _deviation(degree: Number) -> Number:
     """How many sigmas from its centre a Gaussian has this degree."""
     return sqrt(abs(2 * log(degree)))
+
+
+def _deviation_of_shortfall(shortfall: Number) -> Number:
+    """The same for 1 less the degree. Where subtracting would lose digits, the logarithm is taken from its series."""
+    series = shortfall * (1 + shortfall * (1 / 2 + shortfall * (1 / 3 + shortfall / 4)))
+    return sqrt(2 * select(shortfall < by_precision(1e-3, 3e-2), series, -log(1 - shortfall)))
 
 
 def _in_widths(distance: Number, width: Number) -> Number:
@@ -110,6 +117,9 @@ class Gaussian(Peak):
     def shortfall(self, x: Number) -> Number:
         return _gaussian_shortfall(x - self.centre, self.sigma)
 
+    def place_of_shortfall(self, shortfall: Number, start: Number, end: Number) -> Number:
+        return aside(self.centre, abs(self.sigma) * _deviation_of_shortfall(shortfall), start, end)
+
     def distance_to(self, degree: Number) -> Number:
         return abs(self.sigma) * _deviation(degree)
 
@@ -149,6 +159,9 @@ class Bell(Peak):
 
     def shortfall(self, x: Number) -> Number:
         return Bell(self.centre, self.width, -self.slope).membership(x)
+
+    def place_of_shortfall(self, shortfall: Number, start: Number, end: Number) -> Number:
+        return Bell(self.centre, self.width, -self.slope).place_of(shortfall, start, end)
 
     def distance_to(self, degree: Number) -> Number:
         return abs(self.width) * _power(divide(1 - degree, degree), divide(0.5, self.slope))
@@ -214,7 +227,13 @@ class Gaussian2(Tailed):
         return [self.left_centre, *self.core(), self.right_centre]
 
     def place_of(self, degree: Number, start: Number, end: Number) -> Number:
-        middle, deviation = (start + end) / 2, _deviation(degree)
+        return self._place_of(degree, _deviation(degree), start, end)
+
+    def place_of_shortfall(self, shortfall: Number, start: Number, end: Number) -> Number:
+        return self._place_of(1 - shortfall, _deviation_of_shortfall(shortfall), start, end)
+
+    def _place_of(self, degree: Number, deviation: Number, start: Number, end: Number) -> Number:
+        middle = (start + end) / 2
         left = self.left_centre - abs(self.left_sigma) * deviation
         place = select(middle < self.left_centre, left, self.right_centre + abs(self.right_sigma) * deviation)
         return self._searched_within((self.right_centre, self.left_centre), place, degree, start, end)
@@ -237,6 +256,9 @@ class Sigmoid(Tailed):
 
     def shortfall(self, x: Number) -> Number:
         return _logistic(-self.exponent(x))
+
+    def place_of_shortfall(self, shortfall: Number, start: Number, end: Number) -> Number:
+        return self.inverse_given(1 - shortfall, shortfall)
 
     def exponent(self, x: Number) -> Number:
         return select(equal(self.slope, 0.0) & equal(x, x), 0.0, self.slope * (x - self.centre))
