@@ -154,6 +154,20 @@ def test_a_negated_curve_is_clipped_where_it_has_the_strength(curve):
     assert compile_program(program, "numpy").matrix(np.c_[strengths]).ravel() == pytest.approx(strengths, 1e-11, 0)
 
 
+def test_the_slope_by_a_curves_width_is_right_beside_a_bend_that_was_searched_for():
+    def formula(sigma):
+        pairs = (s.Triangle(0.0, 0.0, 6.5 + sigma), 0.6), (s.Gaussian2(9 + sigma, sigma, 11.0, sigma), 0.1)
+        conclusions = [Conclusion(*pair, CONJUNCTIONS["min"]) for pair in pairs]
+        return defuzzify("centroid", conclusions, DISJUNCTIONS["max"], 0, 10)[:1]
+
+    def value_and_slope(sigma):
+        (value,), ((slope,),) = forward(Subgraph.of(formula, 1), [sigma], [[1.0]])
+        return value, slope
+
+    values, slopes = compile_program(trace(value_and_slope, 1), "native").matrix(np.c_[[0.111, 0.112, 0.113]]).T
+    assert slopes[1] == pytest.approx((values[2] - values[0]) / 0.002, rel=1e-3)
+
+
 def test_the_slopes_of_a_bounded_sum():
     terms = [s.Gaussian(3.0, 1.0), s.Triangle(2.0, 5.0, 9.0), s.Gaussian(7.0, 2.0)]
 

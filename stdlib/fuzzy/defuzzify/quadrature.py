@@ -94,6 +94,8 @@ class Quadrature(Walk):
         return Piece.straight(start, end, width, mean, rise)
 
     def _panels(self, start: Number, end: Number, visit: Visit, state: State) -> State:
+        before_bend = end - self._precision * (end - start)  # The bend that ends a stretch may lie just within it.
+
         def attempt(turn: Number, here: Number, step: Number, area: Number, *state: Number) -> State:
             rest = end - here
             # With few turns left, or few digits, any step must do. That sets in gently, to cross a patch of noise.
@@ -101,7 +103,7 @@ class Quadrature(Walk):
             least = maximum(rest / (MOST_PANELS - turn) * exp(minimum(0.0, turn - MOST_PANELS / 2) / 2), finest)
             step = maximum(step, least)
             there = select(step < rest * 0.99, here + step, end)
-            piece, error = self._panel(here, there)
+            piece, error = self._panel(here, there, before_bend)
             allowed = self._tolerance * (self._least_area + area + piece.area) + by_precision(1e-320, 1e-42)
             good = (error <= allowed) | (step <= least)
             growth = select(good, select(error * 64 < allowed, 2.0, 1.0), select(error > allowed * 1e4, 0.25, 0.5))
@@ -111,12 +113,12 @@ class Quadrature(Walk):
 
         return loop(MOST_PANELS, attempt, (start, end - start, 0.0, *state), lambda _, here, *__: here < end)[3:]
 
-    def _panel(self, start: Number, end: Number) -> tuple[Piece, Number]:
-        """A piece, and a generous bound on the error of its area."""
+    def _panel(self, start: Number, end: Number, limit: Number) -> tuple[Piece, Number]:
+        """A piece, and a generous bound on the error of its area. No sample is taken beyond `limit`."""
         nodes, weights, odd_weights, even_weights = _RULE
         width = end - start
         first, last = just_inside(start, end)
-        last -= self._precision * (last - first)  # the bend that ends a stretch may lie just within it
+        last = minimum(last, limit)
 
         def add(index: Number, *sums: Number) -> State:
             mean, lever, odd, even, hidden, previous, slope = sums
@@ -149,7 +151,7 @@ class Quadrature(Walk):
         if self.output.is_straight:
             return super().within(piece, area)
         ends = (piece.start, -1.0), (piece.end, divide(piece.area, area) - 1)
-        return zero_between(lambda x: divide(self._panel(piece.start, x)[0].area, area) - 1, *ends, self._tolerance)
+        return zero_between(lambda x: divide(self._panel(piece.start, x, x)[0].area, area) - 1, *ends, self._tolerance)
 
 
 def mass_of_scaled_sum(output: OutputSet) -> Mass | None:
