@@ -51,6 +51,14 @@ def test_neighbours_are_scikit_learns(monkeypatch, pairs):
     assert answers(model) == pytest.approx(KNeighborsRegressor(40).fit(X, AMOUNTS).predict(NEW))
 
 
+def test_a_long_table_with_gaps_is_compiled_and_gets_the_same_answers(monkeypatch):
+    fitted, table = learned("knn m { learn: d }")["m"].value.fitted, table_of(np.where(NEW < 0.2, np.nan, NEW))
+    expected = fitted.predict_table(table)
+    monkeypatch.setattr(search, "FEWEST_PAIRS_FOR_INDEX", 0)
+    monkeypatch.delattr(search.NeighbourSearch, "pairs")
+    assert fitted.predict_table(table) == pytest.approx(expected)
+
+
 def test_labels_differ_by_one_gaps_by_nothing_and_ties_all_vote():
     x, colours = (X * 4).round() / 4, np.array(["red", "green", "blue"])[np.arange(len(X)) % 3]
     model = learned("knn m { learn: d }", AMOUNTS, x, colour=colours)

@@ -71,9 +71,11 @@ class Neighbours(Predictor):
 
     @np.errstate(all="ignore")
     def predict_table(self, table: Table) -> Array:
+        if self.search.repays_compiling(points := feature_rows(table)):
+            return super().predict_table(table)
         sums, farthest = np.zeros((self.classes or 2, len(table))), np.zeros(len(table))
         nearest = np.full_like(sums, np.inf)
-        for point, case, distance in self.search.pairs(feature_rows(table)):
+        for point, case, distance in self.search.pairs(points):
             votes, answers = self.vote(self.counts[case], distance), self.answers[case]
             if self.classes:
                 np.add.at(sums, (answers.astype(int), point), votes)

@@ -31,6 +31,7 @@ MOST_IN_LEAF = 48
 FIRST_TRIED = 4  # cases around the point for each neighbour, to bound the search
 LEVELS_AT_ONCE = 3  # that the search goes down in one loop
 PAIRS_AT_ONCE = 100_000
+MOST_COMPILED_COLUMNS = 200
 FEWEST_PAIRS_FOR_INDEX = 10_000_000  # with fewer, importing SciPy takes longer than trying them all
 
 
@@ -163,6 +164,11 @@ class NeighbourSearch:
         times(found, leaves, review)
         farthest: Number = self._distance(last)
         return farthest
+
+    def repays_compiling(self, points: Array) -> bool:
+        """SciPy's index takes no labels or gaps, so `pairs` tries every case for such a point. The trace does not."""
+        unindexed = len(points) if any(self.has_labels) else int(np.isnan(points).any(axis=1).sum())
+        return unindexed * len(self.cases) > FEWEST_PAIRS_FOR_INDEX and len(self.has_labels) <= MOST_COMPILED_COLUMNS
 
     def pairs(self, points: Array) -> Iterator[tuple[Indexes, Indexes, Array]]:
         """Points, their neighbours and the distances between them, in pieces. A point is in only one piece."""
