@@ -16,6 +16,7 @@ from rulelang.model import Model
 from rulelang.report.values import to_json
 from rulelang.runtime.calls import Block
 from rulelang.runtime.calls.conversion import coded
+from rulelang.support.progress import working
 from rulelang.support.source import NOWHERE, printable
 from rulelang.support.wording import counted
 
@@ -46,7 +47,8 @@ def block_arguments(ports: Sequence[Port], given: dict[str, str]) -> dict[str, A
 
 def print_call(block: Block, given: dict[str, str], as_json: bool) -> None:
     arguments, clamps = block_arguments(block.input_ports, given), Clamps(block)
-    result = Block(block.value, is_occasional=True)(**arguments)
+    with working(block.name):
+        result = Block(block.value, is_occasional=True)(**arguments)
     for port in block.input_ports:
         if port.name in arguments:
             clamps.note(port.name, coded(port, [arguments[port.name]]), lambda _: NOWHERE)
