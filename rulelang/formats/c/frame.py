@@ -121,7 +121,7 @@ int {main}(void)
     {before}
     for (int test = 0; test < {count}; test++) {{
         {name}_inputs inputs;
-        static {name}_outputs outputs;
+        {name}_outputs outputs = {{0}};
         {body}
         failures += wrong;
 #ifndef {name}_QUIET
