@@ -1,8 +1,8 @@
 """Learners, the predictors that they give, and both together with their preparation."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeAlias
 
@@ -13,7 +13,7 @@ from rulelang.backends.engines import compile_program, quickest_engine
 from rulelang.stdlib.data.labels import label_code, label_codes
 from rulelang.stdlib.data.table import Column, Table
 from rulelang.stdlib.data.times import oldest_first, times_of
-from rulelang.stdlib.graph import Number, equal, select, trace
+from rulelang.stdlib.graph import Number, clamp, equal, is_finite, select, trace
 from rulelang.stdlib.learning.limits import verify_size, verify_summable
 from rulelang.stdlib.learning.preparation import Encode, Impute
 from rulelang.stdlib.learning.steps import LearningError, Step, Transform
@@ -99,6 +99,7 @@ class Fitted:
     transforms: tuple[Transform, ...]
     predictor: Predictor
     outputs: tuple[Column, ...]
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # that inputs and outputs are clamped to
 
     @cached_property
     def stages(self) -> list[tuple[Column, ...]]:
@@ -118,7 +119,7 @@ class Fitted:
         return self.outputs[0]
 
     def prepared(self, inputs: Sequence[Number]) -> Sequence[Number]:
-        inputs = list(map(_without_gaps, inputs, self.inputs))
+        inputs = list(map(self._clamped, map(_without_gaps, inputs, self.inputs), self.inputs))
         for transform, features in zip(self.transforms, self.stages, strict=False):
             inputs = transform.on_row(inputs, features)
         return inputs
@@ -126,11 +127,25 @@ class Fitted:
     def predict_table(self, table: Table) -> NDArray[np.float64]:
         """Columns are matched by name and labels by text."""
         by_name = {column.name: column for column in table.columns}
-        columns = tuple(_as_input(by_name[each.name], each) for each in self.inputs)
+        given = (_as_input(by_name[each.name], each) for each in self.inputs)
+        columns = tuple(
+            replace(each, values=each.values.clip(*self.ranges[each.name])) if each.name in self.ranges else each
+            for each in given
+        )
         table = replace(table, columns=columns, target=None, weights=None, aside=())
         for transform in self.transforms:
             table = transform.on_table(table)
-        return self.predictor.predict_table(table)
+        answers = self.predictor.predict_table(table)
+        return np.array(self.within_ranges(list(answers.T))).T if self.ranges else answers
+
+    def within_ranges(self, answers: Sequence[Number]) -> Sequence[Number]:
+        """An answer that overflowed is left for the caller to refuse."""
+        if not any(each.name in self.ranges for each in self.outputs):
+            return answers
+        return [select(is_finite(y), self._clamped(y, each), y) for y, each in zip(answers, self.outputs, strict=True)]
+
+    def _clamped(self, value: Number, column: Column) -> Number:
+        return clamp(value, *self.ranges[column.name]) if column.name in self.ranges else value
 
 
 @dataclass(frozen=True, eq=False)

@@ -86,7 +86,9 @@ class Clusters(Family[Centres]):
         type = self.members[name] = callable_type("function", ports_of(self.inputs, self.optional), outputs, {})
 
         def value(fitted: Fitted, predictor: Predictor) -> Predictions:
-            answers = Predictions(f"{self.name}.{name}", replace(fitted, predictor=predictor), self.optional, type)
+            of_inputs = {key: each for key, each in fitted.ranges.items() if key != fitted.target.name}
+            own = replace(fitted, predictor=predictor, ranges=of_inputs)
+            answers = Predictions(f"{self.name}.{name}", own, self.optional, type)
             answers.output_ports = tuple(outputs)
             return answers
 

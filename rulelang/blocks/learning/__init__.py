@@ -71,6 +71,11 @@ rules alarm {
 expect alarm(flow: [9, 9, 6]) == ["ok", "ok", "fault"]
 ```
 
+## Ranges
+
+In a block that you write, `input heat in 0..100` clamps the input before any step of `prepare:`, and
+`output power in 0..1` clamps the answer.
+
 ## Saved files
 
 - Evaluations, searches and data that is no longer needed are left out. If the run fails, nothing is

@@ -127,7 +127,7 @@ class Predictions(TypedBlock):
         answers, state = self.fitted.predictor.step(self.fitted.prepared(inputs), state)
         name = self.fitted.target.name
         refuse(negation(is_finite(total(answers))), Fault("undefined", name, f"`{name}` has no finite value"))
-        return self._outputs(answers), state
+        return self._outputs(self.fitted.within_ranges(answers)), state
 
     def compute_table(self, table: Table) -> Sequence[NDArray[np.float64]]:
         answers = self.fitted.predict_table(table)
@@ -172,9 +172,10 @@ class PredictorBlock(Predictions):
         return np.array(self.fitted.target.labels) if name == "labels" else self._probabilities
 
     def domain(self, port: Port) -> Domain:
-        extent = self.family.clamps(self.fitted).get(port.name)
         is_prepared = any(port.name in each.columns for each in self.fitted.transforms)
-        return Domain(extent, "clamp") if extent and not is_prepared and port in self.input_ports else Domain()
+        own = {} if is_prepared else self.family.clamps(self.fitted)
+        extent = self.fitted.ranges.get(port.name) or own.get(port.name)
+        return Domain(extent, "clamp") if extent and port in self.input_ports else Domain()
 
     def reasons(self, probe: Probe) -> Reasons:
         return self.family.reasons(self.fitted, probe)

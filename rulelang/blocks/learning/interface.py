@@ -36,6 +36,7 @@ class Interface:
     transforms: tuple[Transform, ...]
     features: tuple[Column, ...]  # the inputs, once prepared
     ranges: Mapping[str, tuple[float, float]]  # of those features and outputs that have one
+    declared_ranges: Mapping[str, tuple[float, float]]  # of the inputs as they are given, and the outputs
     allows_missing: bool
     statements: tuple[tree.Statement, ...]  # the others, settings aside, for the kind to check
     derivation: Derivation | None = None
@@ -58,7 +59,7 @@ class Interface:
         self, family: Family[Predictor], predictor: Predictor, outputs: Sequence[Column] = ()
     ) -> WrittenDefinition:
         """`outputs` take the place of those declared."""
-        fitted = Fitted(self.inputs, self.transforms, predictor, tuple(outputs) or self.outputs)
+        fitted = Fitted(self.inputs, self.transforms, predictor, tuple(outputs) or self.outputs, self.declared_ranges)
         type = predictor_type(family, fitted.inputs, fitted.outputs, self.allows_missing)
         type = self.taking_raw(type)
         block = PredictorBlock(self.name, family, fitted, self.allows_missing, type)
@@ -114,7 +115,16 @@ def check_interface(
     if scope.has_errors and not had_errors:
         return None
     changed = {each for transform in transforms for each in transform.columns}
-    ranges = {each: extent for each, extent in ranges.items() if each not in changed}
+    kept = {each: extent for each, extent in ranges.items() if each not in changed}
     return Interface(
-        name.text, inputs, outputs, transforms, prepared.columns, ranges, settings[MISSING], tuple(others), derivation
+        name.text,
+        inputs,
+        outputs,
+        transforms,
+        prepared.columns,
+        kept,
+        ranges,
+        settings[MISSING],
+        tuple(others),
+        derivation,
     )

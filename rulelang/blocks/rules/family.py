@@ -25,11 +25,6 @@ class RuleLists(Family[RuleList | WrittenRules]):
             return predictor.sentences
         return [learned_sentence(rule, fitted.features, fitted.target) for rule in predictor.rules]
 
-    def clamps(self, fitted: Fitted) -> Mapping[str, tuple[float, float]]:
-        predictor = self.predictor(fitted)
-        inputs = predictor.inputs if isinstance(predictor, WrittenRules) else ()
-        return {each.name: each.range for each, _ in inputs if each.range}
-
     def member(self, fitted: Fitted, name: str) -> Any:
         sentences = self.sentences(fitted)
         if name == "rules":

@@ -152,7 +152,7 @@ class RulesDefinition(WrittenDefinition):
 
     def extent(self, value: RulesBlock, name: str) -> tuple[float, float] | None:
         shown = super().extent(value, name)
-        is_settled = name in value.family.clamps(value.fitted) or name not in self.extents
+        is_settled = name in value.fitted.ranges or name not in self.extents
         return shown if is_settled else self.extents[name]
 
     def evaluate(self, evaluator: Evaluator) -> RulesBlock:

@@ -53,12 +53,6 @@ class _Trees(Family[TreePredictor]):
         "rules": types.LABEL,
     }
 
-    def __init__(self, ranges: Mapping[str, tuple[float, float]]) -> None:
-        self._ranges = ranges  # that a written tree declares
-
-    def clamps(self, fitted: Fitted) -> Mapping[str, tuple[float, float]]:
-        return self._ranges
-
     def marks(self, fitted: Fitted) -> Mapping[str, Sequence[float]]:
         cuts: dict[str, list[float]] = {}
         for _, split in self.predictor(fitted).tree.splits():
@@ -86,7 +80,7 @@ class _Trees(Family[TreePredictor]):
         return split_statements(self.predictor(fitted).tree, fitted.features, fitted.target)
 
 
-TREES = _Trees({})
+TREES = _Trees()
 
 
 def check_tree(declaration: tree.Declaration, scope: Scope) -> Definition | None:
@@ -130,4 +124,4 @@ def _written(declaration: tree.Declaration, settings: Settings, scope: Scope) ->
     if interface.allows_missing and reader.first_leaves and not reader.has_counts:
         message = "A missing value is shared among the branches by their counts, and these leaves have none."
         scope.error(settings.written["missing"].span, message, "End each leaf with its rows, as in `-> yes with 12`.")
-    return interface.definition(_Trees(interface.ranges), TreePredictor(written_tree, reader.has_counts))
+    return interface.definition(TREES, TreePredictor(written_tree, reader.has_counts))

@@ -105,7 +105,7 @@ class Committee(Predictor):
 
     def _reads_as_is(self, member: Fitted) -> bool:
         return (
-            not member.transforms
+            not (member.transforms or member.ranges)
             and len(member.inputs) == len(self.features)
             and all(
                 (own.name, own.labels) == (ours.name, ours.labels) and own.gaps in ((), ours.gaps)
