@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
 from sklearn.metrics import silhouette_score
 
 import rulelang
@@ -144,3 +144,36 @@ def test_degrees_are_a_vector_inside_another_block():
 def test_mistakes_are_explained(block, message):
     with pytest.raises(rulelang.ModelError, match=message):
         rulelang.loads(data() + block).evaluate("c.k")
+
+
+def with_makers():
+    """The three blobs, and a column of 30 labels that has nothing to do with them."""
+    makers = np.random.default_rng(0).permutation(180) % 30
+    rows = [(*each, f"m{maker}") for each, maker in zip(np.tile(POINTS, (4, 1)), makers, strict=True)]
+    return data(rows, ("x", "y", "maker"))
+
+
+def test_cmeans_lowers_its_fuzziness_only_if_centres_would_run_together():
+    assert learned("cmeans", "k: 3").evaluate("c.fuzziness") == 2
+    model = learned("cmeans", "k: 3; prepare: normalize", with_makers())
+    centres, used = model.evaluate("c.centres"), model.evaluate("c.fuzziness")
+    assert used < 2
+    assert pdist(centres).min() > 0.3
+    assert model.evaluate("c.clusters").tolist() == [0, 1, 2] * 60
+    assert model.evaluate("c.partition_coefficient") == pytest.approx(
+        np.square(model.evaluate("c.degrees(d.x, d.y, d.maker)")).sum(axis=1).mean()
+    )
+
+
+def test_cmeans_refuses_a_fuzziness_at_which_centres_run_together():
+    with pytest.raises(rulelang.ModelError, match="fuzziness of 2, 3 of the 3 centres run into another"):
+        learned("cmeans", "k: 3; prepare: normalize; fuzziness: 2", with_makers()).evaluate("c.k")
+    assert learned("cmeans", "k: 3; fuzziness: 10").evaluate("c.sizes").tolist() == [15, 15, 15]
+
+
+def test_fuzzy_rules_find_the_clusters_among_many_labels():
+    makers = np.random.default_rng(0).integers(30, size=(360, 3))
+    rows = [(x % 4, *(f"m{each}" for each in own), x % 4 % 2) for x, own in enumerate(makers)]
+    table = data(rows, ("x", "a", "b", "c", "y"), "target: y; column y { scale: ratio }")
+    model = learned("fuzzy", "algorithm: cmeans; clusters: 4", table)
+    assert model.evaluate("c(d.x, d.a, d.b, d.c)") == pytest.approx(np.arange(360) % 2, abs=0.05)

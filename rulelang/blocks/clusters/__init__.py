@@ -11,7 +11,9 @@
 
 ## Each method
 
-- For `cmeans`, lower `fuzziness` if `partition_coefficient` is near 1/k.
+- In `cmeans`, too high a `fuzziness` makes centres run together, above all with many columns or
+  labels. If you leave it out, it starts at 2 and is lowered until they stay apart. `.fuzziness`
+  gives the value used. If you set one at which they run together, that is an error.
 - For a `hierarchy`, `merges` and `heights` give the dendrogram: with n rows, merge i makes cluster
   n + i. A new row joins the cluster of the nearest training row, so the saved block holds all the
   rows. `average` and `ward` linkage refuse weighted rows.

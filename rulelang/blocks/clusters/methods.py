@@ -15,7 +15,7 @@ from rulelang.ir.types import BadValue, Type
 from rulelang.stdlib.learning import Fitted
 from rulelang.stdlib.learning.clusters.centres import sums_by
 from rulelang.stdlib.learning.clusters.clusterer import ClusterAnswers
-from rulelang.stdlib.learning.clusters.cmeans import CMeans, Degrees
+from rulelang.stdlib.learning.clusters.cmeans import FUZZINESSES, CMeans, Degrees
 from rulelang.stdlib.learning.clusters.competitive import Competitive
 from rulelang.stdlib.learning.clusters.hierarchy import Hierarchy
 from rulelang.stdlib.learning.clusters.kmeans import KMeans
@@ -63,6 +63,7 @@ class CMeansClusters(Clusters):
     def complete(self) -> None:
         _verify_k(self)
         count = self.settings[known.K] or len(self.settings[known.CENTRES])
+        self.members["fuzziness"] = types.NUMBER
         self._degrees = self.function("degrees", [Port(f"cluster{each}", vector="degrees") for each in range(count)])
 
     def learner(self) -> CMeans:
@@ -70,11 +71,20 @@ class CMeansClusters(Clusters):
 
     def member(self, fitted: Fitted, name: str) -> Any:
         if name == "degrees":
-            return self._degrees(fitted, Degrees(self.predictor(fitted).centres, self.settings[known.FUZZINESS]))
-        return super().member(fitted, name)
+            return self._degrees(fitted, Degrees(self.predictor(fitted).centres, self._fuzziness(fitted)))
+        return self._fuzziness(fitted) if name == "fuzziness" else super().member(fitted, name)
+
+    def _fuzziness(self, fitted: Fitted) -> float:
+        return float(self.predictor(fitted).findings.get("fuzziness", self.settings[known.FUZZINESS] or FUZZINESSES[0]))
+
+    def summary(self, fitted: Fitted) -> str:
+        text, used = super().summary(fitted), self._fuzziness(fitted)
+        if known.FUZZINESS in self.settings or used == FUZZINESSES[0]:
+            return text
+        return f"{text}, fuzziness lowered to {used:g} to keep the centres apart"
 
     def statements(self, fitted: Fitted, arrays: Arrays) -> Sequence[tree.Statement]:
-        return [setting("fuzziness", tree.Number(self.settings[known.FUZZINESS])), *super().statements(fitted, arrays)]
+        return [setting("fuzziness", tree.Number(self._fuzziness(fitted))), *super().statements(fitted, arrays)]
 
 
 class Hierarchies(Clusters):

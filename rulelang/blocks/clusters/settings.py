@@ -9,7 +9,7 @@ from rulelang.check.settings import Reader, Setting, choice, constant
 from rulelang.ir import accepts
 from rulelang.ir.types import Accepts, BadValue
 from rulelang.stdlib.learning.clusters.centres import Array
-from rulelang.stdlib.learning.clusters.cmeans import CMeans
+from rulelang.stdlib.learning.clusters.cmeans import FUZZINESSES, CMeans
 from rulelang.stdlib.learning.clusters.competitive import Competitive
 from rulelang.stdlib.learning.clusters.som import SelfOrganising
 from rulelang.stdlib.limits import MOST_CLUSTERS, MOST_UNITS
@@ -67,7 +67,12 @@ START = Setting(
 )
 RESTARTS = _restarts(Competitive.restarts)
 FUZZY_RESTARTS = _restarts(CMeans.restarts)
-FUZZINESS = Setting("fuzziness", constant(accepts.number_in(1.05, 10)), CMeans.fuzziness, "Near 1, degrees are crisp.")
+FUZZINESS: Setting[float | None] = Setting(
+    "fuzziness",
+    constant(accepts.number_in(FUZZINESSES[-1], 10)),
+    None,
+    "Near 1, degrees are crisp. Default: 2, or less if centres would run together.",
+)
 LINKAGE = Setting(
     "linkage",
     choice({each: each for each in ("single", "complete", "average", "ward")}),

@@ -11,7 +11,7 @@ from rulelang.stdlib.fuzzy.learning.systems import Array, FuzzyExamples, FuzzyPr
 from rulelang.stdlib.fuzzy.shapes import Gaussian
 from rulelang.stdlib.fuzzy.system import Condition, Proposition, Term
 from rulelang.stdlib.learning import Learner
-from rulelang.stdlib.learning.clusters.cmeans import fuzzy_centres
+from rulelang.stdlib.learning.clusters.cmeans import FUZZINESSES, fuzzy_centres
 from rulelang.stdlib.learning.limits import verify_size
 from rulelang.stdlib.learning.preparation import Encode
 from rulelang.stdlib.limits import MOST_DEGREES
@@ -81,8 +81,9 @@ class ClusterRules(Learner):
         for group in np.unique(groups).tolist():
             rows = groups == group
             count = min(self.clusters, len(np.unique(points[rows], axis=0)))
-            degrees = fuzzy_centres(points[rows], count, generator, weights=examples.weights[rows])[1]
+            degrees = fuzzy_centres(points[rows], count, generator, FUZZINESSES[0], examples.weights[rows])[1]
             # A row counts only in its best cluster: in many dimensions its degrees are all much the same.
+            # Even centres that all but meet split the rows well. A lower fuzziness would split them by idle labels.
             for best in np.unique(winners := degrees.argmax(axis=1)):
                 pull = np.zeros(len(table))
                 pull[rows] = examples.weights[rows] * (winners == best)
