@@ -15,7 +15,7 @@ from rulelang.stdlib.control.methods import Vector
 from rulelang.stdlib.graph import Node, Number, as_number, loop, select, some, total
 from rulelang.stdlib.graph.derivatives import active_nodes, forward
 from rulelang.stdlib.graph.flow import needed, reach
-from rulelang.stdlib.graph.nodes import Constant, Load, Lookup
+from rulelang.stdlib.graph.nodes import Constant, Load, Lookup, Result
 from rulelang.stdlib.graph.rewrite import Rewrite, Subgraph
 
 TIME, STATE = 1, 2
@@ -36,7 +36,9 @@ class Events:
         causes = _causes(formula)
         self._formula, self._step = formula, step
         self._moving = active_nodes(formula, formula.parameters[:1])
-        self.is_driven = not self._moving.isdisjoint(formula.results)  # Time moves it between events too.
+        # Time moves it between events too, if only by moving a threshold that a state is compared with.
+        with_state = (each for node, sources in formula.edges.items() if causes[node] & STATE for each in sources)
+        self.is_driven = not self._moving.isdisjoint([*formula.results, *with_state])
         timed = [node for node in formula.edges if causes[node] == TIME and node.region is formula.parameters[0].region]
         self._switches = [node for node in timed if self._is_switch(node)]
         mixed = reach(
@@ -121,6 +123,18 @@ def state_switches(formula: Subgraph) -> list[tuple[Node, Node]]:
             pairs.setdefault(frozenset((x, y)), (x, y))
     ties = {frozenset(each.operands) for each in moved if each.operation is graph.equal}
     return [pair for key, pair in pairs.items() if key not in ties]
+
+
+def decisions(formula: Subgraph) -> list[Node]:
+    """The values in its results that the state changes only by jumps: tests, floors, and what is chosen by those."""
+    causes, smooth = _causes(formula), active_nodes(formula, formula.parameters)
+    used = needed(formula.edges, formula.results)
+    return [
+        node
+        for node in formula.edges
+        if (node.operation or isinstance(node, Result)) and node.region is formula.parameters[0].region
+        if causes[node] & STATE and node in used and node not in smooth
+    ]
 
 
 def zones(formula: Subgraph, time: Number, state: Vector) -> Vector:

@@ -54,7 +54,7 @@ MOST_SETBACKS = 30  # more mean that the rates jump, as `sign(v)` does
 SHARPEST = 1e-11  # so does rejecting a step this short, as a fraction of the time since the sample
 NARROWEST = 1e-8  # a window of the state that is crossed in less than this fraction of a sample may be missed
 NEAR_SWITCH = 20  # steps. Their stages reach almost so far, and so a switch there may be what keeps them short.
-WIDEST_CHATTER = 1000  # times the error allowed. A step's estimate sees as little as 1/800 of a jump in the rates.
+BRIEFEST_SHARE = 1e-3  # of a sample. A switch's share is averaged over at least so long, or no step could cross a jump.
 MOST_UNROLLED = 150  # operations in the rates
 SMALLEST_SIZE = 1e-12  # a state that has always been smaller is held to the error allowed at this size
 SHORTEST_STEP = 1e-25  # as a fraction of the time between samples
@@ -172,8 +172,12 @@ class Integrator:
         def both_methods(turn: Number, now: tuple[Progress, Vector, Truth]) -> tuple[Progress, Vector, Truth]:
             middle, state = explicit_turn(turn, now[:2])
             slid, state = self._slid(switches, middle, state, peaks, goes_on) if switches.groups else (middle, state)
-            last = slid.steps + FIRST_TURN * weight
-            end = repeated(sparsity, slid, state, lambda at: (at.steps < last) | (at.size > 4 * middle.size))
+            last, to_beat = slid.steps + FIRST_TURN * weight, 4 * maximum(middle.size, slid.size)
+            # Stiff steps may be long for a while, and then meet a switch and chatter.
+            latest = slid.steps + LATER_TURN * weight if switches.groups else math.inf
+            end = repeated(
+                sparsity, slid, state, lambda at: (at.steps < last) | ((at.size > to_beat) & (at.steps < latest))
+            )
             return *end, now[2] | goes_on(middle)
 
         start = Progress(0.0, size, 0.0, 0.0, SMALLEST_SIZE, 0.0, 0.0)
@@ -195,26 +199,20 @@ class Integrator:
         self, switches: Switches, start: Progress, state: Vector, peaks: Vector, goes_on: Callable[[Progress], Truth]
     ) -> tuple[Progress, Vector]:
         """Explicit steps onto switches that are about to hold the state, and along them for as long as they are long."""
-        none = [NONE] * len(switches.groups)
-        chosen = when(goes_on(start), lambda: switches.next_to_hold(start.elapsed, state), *none)
+        count = len(switches.groups)
+        chosen = when(goes_on(start), lambda: switches.next_to_hold(start.elapsed, state), *[NONE] * count)
 
         def attempt(_: Number, now: tuple[Progress, Vector, Truth]) -> tuple[Progress, Vector, Truth]:
             at, state, _ = now
             found, sizes = switches.tried(chosen, at.elapsed, state), _sizes(peaks, state, at.least)
-            landed, holding = list(state), []
-            for which, sides in zip(chosen, found, strict=True):
-                moves = sides.landing()
-                distance = fold(maximum, (abs(move) / (self.tolerance * sizes[row]) for row, move in moves.items()))
-                # Landing early leaves the state wrong by the distance, for as long as the wait.
-                is_on = (distance <= WIDEST_CHATTER) & (distance * sides.wait <= self.span - at.elapsed)
-                holding.append(select(is_on, which, NONE))
-                for row, move in moves.items():
-                    landed[row] = select(is_on, state[row] + move, state[row])
+            allowed = [self.tolerance * size for size in sizes]
 
             def step() -> Vector:
-                return [
-                    x for each in self._attempt(switches.rates_along(holding), at, landed, peaks, None) for x in each
-                ]
+                holding, landed = switches.landed(chosen, found, at.elapsed, state, allowed, self.span - at.elapsed)
+                rates = switches.rates_along(holding, maximum(at.size, BRIEFEST_SHARE * self.span))
+                after, end = self._attempt(rates, at, [*landed, *[0.0] * count], [*peaks, *[1.0] * count], None)
+                culprit = select(after.culprit < len(state), after.culprit, at.culprit)  # A share has no name.
+                return [*after._replace(culprit=culprit), *end[: len(state)]]
 
             is_near = some(is_finite(each.wait) & (abs(each.lag) < NEAR_SWITCH * at.size) for each in found)
             after = when(is_near, step, *at, *state)

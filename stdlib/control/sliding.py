@@ -8,18 +8,21 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rulelang.stdlib.control.events import ORDERINGS, state_switches
+from rulelang.stdlib.control.events import ORDERINGS, decisions, state_switches
 from rulelang.stdlib.control.methods import Vector
 from rulelang.stdlib.graph import (
     Node,
     Number,
     Truth,
+    as_number,
     divide,
     equal,
+    fold,
     loop,
     maximum,
     negation,
     select,
+    some,
     tentatively,
     total,
 )
@@ -29,6 +32,7 @@ from rulelang.stdlib.graph.rewrite import Rewrite, Subgraph
 
 MOST_IN_GROUP = 16  # Looking at each takes two evaluations of the rates, which with more would slow a stiff plant.
 MOST_SWITCHES = 100  # More would slow the compiling of any large stiff plant with an `if`.
+WIDEST_CHATTER = 1000  # times the error allowed. A step's estimate sees as little as 1/800 of a jump in the rates.
 NONE = -1.0  # in place of a switch's number
 
 
@@ -62,17 +66,18 @@ class Sides(NamedTuple):
         """The time in which the jump in the rates would close the gap."""
         return divide(self.gap, self.slope_below - self.slope_above)
 
+    @property
+    def share(self) -> Number:
+        """How much of the time the state spends above. Once a side no longer drives it back, it leaves by that side."""
+        between = divide(self.slope_below, self.slope_below - self.slope_above)
+        return select(self.slope_above >= 0, 1.0, select(self.slope_below <= 0, 0.0, between))
+
     def mean(self) -> dict[int, Number]:
-        """Once a side no longer drives the state back, the state leaves by that side."""
-        share = divide(self.slope_below, self.slope_below - self.slope_above)
+        share = self.share
         return {
             row: select(self.slope_above >= 0, x, select(self.slope_below <= 0, y, y + share * (x - y)))
             for row, (x, y) in self.rates.items()
         }
-
-    def landing(self) -> dict[int, Number]:
-        """The move onto the switch. To first order, it is all that one side adds to the mean on the way there."""
-        return {row: self.lag * (x - y) for row, (x, y) in self.rates.items()}
 
 
 class Switches:
@@ -104,15 +109,56 @@ class Switches:
         found, fault = tentatively(lambda: self._sides(chosen, time, state)[1])
         return [each._replace(slope_below=select(equal(fault, 0.0), each.slope_below, 0.0)) for each in found]
 
-    def rates_along(self, chosen: Vector) -> Subgraph:
-        """Along `NONE`, both sides are the plain rates."""
+    def landed(
+        self, chosen: Vector, found: Sequence[Sides], time: Number, state: Vector, allowed: Vector, time_left: Number
+    ) -> tuple[Vector, Vector]:
+        """The switches that hold the state now, and the state moved onto them. `allowed` is the error in each state."""
+        holding, landed, across = [], list(state), list[Number]([0.0] * len(state))
+        for which, sides in zip(chosen, found, strict=True):
+            pace = fold(maximum, (abs(x - y) / allowed[row] for row, (x, y) in sides.rates.items()))
+            distance = abs(sides.lag) * pace
+            # Landing early leaves the state wrong by the distance, for as long as the wait.
+            is_on = (distance <= WIDEST_CHATTER) & (distance * sides.wait <= time_left)
+            holding.append(select(is_on, which, NONE))
+            for row, (x, y) in sides.rates.items():
+                # To first order, this is all that one side adds to the mean on the way there.
+                landed[row] = select(is_on, state[row] + sides.lag * (x - y), state[row])
+                across[row] = select(is_on, (x - y) / pace, 0.0)
+        # Another jump in the same place would stay on one side, where it should take turns too. So both must chatter.
+        either_side = ([x + sign * move for x, move in zip(landed, across, strict=True)] for sign in (1, -1))
+        is_shared = self._is_other_between(holding, time, *either_side)
+        return (
+            [select(is_shared, NONE, each) for each in holding],
+            [select(is_shared, *pair) for pair in zip(state, landed, strict=True)],
+        )
+
+    def _is_other_between(self, chosen: Vector, time: Number, state: Vector, other: Vector) -> Truth:
+        """Whether the rates have another jump between two states, as when one switch is written in two ways."""
+        found = decisions(self._rates)
+
+        def decided(point: Vector) -> Vector:
+            values = _OnOneSide(self._rates.giving(found), self.groups, chosen, True).run([time, *point])
+            return [as_number(each) for each in values]
+
+        (first, second), _ = tentatively(lambda: (decided(state), decided(other)))
+        return some((x < y) | (x > y) for x, y in zip(first, second, strict=True))
+
+    def rates_along(self, chosen: Vector, duration: Number) -> Subgraph:
+        """Along `NONE`, both sides are the plain rates. Each group adds a state: the mean of its share over the duration.
+
+        A state that is held has no error to keep the steps short, and they would pass over a load that frees it briefly.
+        The error in the share's mean makes them follow that load.
+        """
 
         def rates(time: Number, *state: Number) -> Vector:
-            plain, found = self._sides(chosen, time, state)
+            plain, found = self._sides(chosen, time, state[: -len(chosen)])
             means = {row: mean for each in found for row, mean in each.mean().items()}
-            return [means.get(row, rate) for row, rate in enumerate(plain)]
+            return [
+                *(means.get(row, rate) for row, rate in enumerate(plain)),
+                *(select(equal(x, NONE), 0.0, each.share / duration) for x, each in zip(chosen, found, strict=True)),
+            ]
 
-        return Subgraph.of(rates, len(self._rates.parameters))
+        return Subgraph.of(rates, len(self._rates.parameters) + len(chosen))
 
     def _sides(self, chosen: Vector, time: Number, state: Vector) -> tuple[Vector, list[Sides]]:
         """The rates above them all, and each one's sides. No group bears on another, so all are tried at once."""

@@ -112,6 +112,32 @@ def test_a_state_slides_along_a_switch_that_holds_it(states, expected, monkeypat
         assert np.c_[run.p.x, run.p.y] == pytest.approx(np.c_[np.cos(angle), np.sin(angle)], abs=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("load", "end", "step"),
+    [("0.3 + 2 * exp(-400 * (y - 2.57)^2)", 4, 1), ("0.6 * sin(y) + 0.6 * cos(y) + 0.16", 40, 5)],
+)
+def test_a_brief_load_frees_a_state_that_is_held(load, end, step):
+    run = plant({"x": (0, "v"), "v": (0, f"{load} - sign(v)"), "y": (0, "1")}, end, step)
+    time, width = np.linspace(0, end, 200_001, retstep=True)
+    push = 0.3 + 2 * np.exp(-400 * (time - 2.57) ** 2) if end == 4 else 0.6 * (np.sin(time) + np.cos(time)) + 0.16
+    free = np.cumsum(push - 1) * width  # The speed is this, held at 0 from below.
+    speed = free - np.minimum.accumulate(free)
+    assert run.p.x[-1] == pytest.approx(speed.sum() * width, abs=1e-5)
+
+
+@pytest.mark.parametrize("test", ["2 * x < 2", "floor(x) < 1"])
+def test_a_switch_written_in_two_ways_takes_turns_in_both(test):
+    run = plant({"x": (0.99, "if x < 1 then 1 else -3"), "y": (0, f"if {test} then 1 else 0")}, 0.03, 0.03)
+    assert run.p.y[-1] == pytest.approx(0.01 + 0.75 * 0.02, abs=1e-5)
+
+
+@pytest.mark.parametrize(("rate", "final"), [("if y < 0.3 * u then 1 else 0", 4 - 0.5 / 0.3), ("floor(y + u)", 8)])
+def test_time_moves_a_threshold_between_samples(rate, final):
+    text = f"system p {{ input u; state x = 0; state y = 0.5; x' = {rate}; y' = 0 }}"
+    run = rulelang.loads(text + "\nsimulate s { time: 0..4; step: 1; p.u = t }")["s"]
+    assert run.p.x[-1] == pytest.approx(final, abs=1e-4)
+
+
 def test_endless_switching_meets_the_limit(monkeypatch):
     monkeypatch.setattr("rulelang.stdlib.control.integration.MOST_SHORT_STEPS", 20_000)
     with pytest.raises(rulelang.ModelError, match=r"`p\.[xy]` changes too fast"):
