@@ -4,7 +4,7 @@ Each formula here takes the time, and then the states.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,11 +36,9 @@ class Events:
         causes = _causes(formula)
         self._formula, self._step = formula, step
         self._moving = active_nodes(formula, formula.parameters[:1])
-        # Time moves it between events too, if only by moving a threshold that a state is compared with.
-        with_state = (each for node, sources in formula.edges.items() if causes[node] & STATE for each in sources)
-        self.is_driven = not self._moving.isdisjoint([*formula.results, *with_state])
         timed = [node for node in formula.edges if causes[node] == TIME and node.region is formula.parameters[0].region]
         self._switches = [node for node in timed if self._is_switch(node)]
+        self.is_driven = self._is_driven(causes)
         mixed = reach(
             formula.edges,
             {node: 1 for node in timed if self._moving.issuperset(node.operands[:2]) and len(node.operands) > 1},
@@ -49,6 +47,25 @@ class Events:
             node for node in self._switches if mixed[node] and node.operation in (*ORDERINGS, graph.floor)
         ]
         self._pieces = Subgraph.of(self._traced_pieces, 1)
+
+    def _is_driven(self, causes: Mapping[Node, int]) -> bool:
+        """Whether time changes it between events too: smoothly, or by a jump that is not an event.
+
+        Those are the jumps that a state has a part in, and those inside a loop, such as the walk down a tree.
+        """
+        formula, events = self._formula, set(self._switches)
+        hidden = {
+            node: 1
+            for node, sources in formula.edges.items()
+            if causes[node] & STATE or node.region is not formula.parameters[0].region
+            if not self._moving.isdisjoint(sources)
+        }
+        # An event covers a change in the index of a load, but not in the array.
+        edges = {
+            node: each[: isinstance(node, Load)] if node in events else each for node, each in formula.edges.items()
+        }
+        changed = reach(edges, hidden)
+        return any(each in self._moving or changed[each] for each in (*formula.results, formula.statuses[1]))
 
     def _is_switch(self, node: Node) -> bool:
         if isinstance(node, Lookup | Load):  # Its index may come from a search of a recording.

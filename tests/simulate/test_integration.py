@@ -125,6 +125,11 @@ def test_a_brief_load_frees_a_state_that_is_held(load, end, step):
     assert run.p.x[-1] == pytest.approx(speed.sum() * width, abs=1e-5)
 
 
+def test_a_state_sticks_and_slips_many_times_in_one_sample():
+    run = plant({"x": (0, "v"), "v": (0, "1.05 * sin(y) - sign(v)"), "y": (0, "1")}, 100, 50)
+    assert run.p.x == pytest.approx([0, 0, 0], abs=1e-5)  # Each slip back undoes the one before.
+
+
 @pytest.mark.parametrize("test", ["2 * x < 2", "floor(x) < 1"])
 def test_a_switch_written_in_two_ways_takes_turns_in_both(test):
     run = plant({"x": (0.99, "if x < 1 then 1 else -3"), "y": (0, f"if {test} then 1 else 0")}, 0.03, 0.03)
@@ -136,6 +141,16 @@ def test_time_moves_a_threshold_between_samples(rate, final):
     text = f"system p {{ input u; state x = 0; state y = 0.5; x' = {rate}; y' = 0 }}"
     run = rulelang.loads(text + "\nsimulate s { time: 0..4; step: 1; p.u = t }")["s"]
     assert run.p.x[-1] == pytest.approx(final, abs=1e-4)
+
+
+@pytest.mark.parametrize(("learner", "jump"), [("tree f { learn: d }", 1.3), ("knn f { learn: d; k: 1 }", 1.35)])
+def test_a_learner_that_reads_the_time_jumps_between_samples(learner, jump):
+    rows = "".join(f"| {at / 10} | {1.5 if at >= 14 else 0.5} |\n" for at in range(40))
+    text = f"data d {{\n target: b\n rows {{\n| a | b |\n{rows}}}\n}}\n{learner}\n"
+    text += "system p { input u; state x = 0; x' = f(u) - 0.5 }\nsimulate s { time: 0..4; step: 1; p.u = t }"
+    model = rulelang.loads(text)
+    assert (model["f"](jump - 1e-5), model["f"](jump + 1e-5)) == (0.5, 1.5)
+    assert model["s"].p.x[-1] == pytest.approx(4 - jump, abs=1e-4)
 
 
 def test_endless_switching_meets_the_limit(monkeypatch):
