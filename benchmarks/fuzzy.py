@@ -40,6 +40,16 @@ TERMS = ["NB", "NM", "NS", "ZE", "PS", "PM", "PB"]
 SURFACE = (ROOT / "models/fuzzy/surface.model").read_text()
 SIGMA = 0.15
 ROWS = 1_000_000
+# Each is a change to the surface's .fll file.
+SETTINGS = {
+    "implication: product": ("implication: Minimum", "implication: AlgebraicProduct"),
+    "aggregation: sum": ("aggregation: Maximum", "aggregation: UnboundedSum"),
+    "aggregation: bounded_sum": ("aggregation: Maximum", "aggregation: BoundedSum"),
+    "aggregation: probor": ("aggregation: Maximum", "aggregation: AlgebraicSum"),
+    "defuzzify: bisector": ("Centroid", "Bisector"),
+    "defuzzify: mean_of_max": ("Centroid", "MeanOfMaximum"),
+    "default: previous": ("Centroid 100", "Centroid 100\nlock-previous: true"),
+}
 
 # The peak is read from /proc, since a process inherits its parent's `ru_maxrss`.
 MEMORY = """
@@ -158,6 +168,14 @@ def our_cpu(block, columns):
     return statistics.median(times) / len(columns[0])
 
 
+def with_settings(columns, folder):
+    """A row for each setting, with triangles and with Gaussians for output terms."""
+    for has_gaussians, (name, change) in itertools.product((False, True), SETTINGS.items()):
+        (path := Path(folder, "changed.fll")).write_text(fll := surface_as_fll(has_gaussians).replace(*change))
+        block, work = rulelang.load(path).main, f"`{name}`{', Gaussian outputs' * has_gaussians}"
+        yield against(work, our_cpu(block, columns), "fuzzylite", fuzzylite_cpu(fll, block, columns, folder))
+
+
 def collection(place):
     """The table for a folder of systems, slowest first, and its summary."""
     measured, unread = [], []
@@ -208,6 +226,7 @@ def section():
         call = seconds(lambda: timer.timeit(100_000)) / 100_000
         curved = seconds(lambda: gaussian(e, de), runs=3) / ROWS
         their_curved = fuzzylite_row(surface_as_fll(has_gaussian_outputs=True), gaussian)
+        settings = list(with_settings([e[:100_000], de[:100_000]], folder))
         start, imports = paired(
             lambda: process(COMMAND, "run", ROOT / "models/tipper.model"),
             lambda: process(sys.executable, "-c", "import numpy, lark, typer"),
@@ -241,4 +260,8 @@ Our answers are exact. The fuzzylites sample the output at 100 points, the C++ d
   {duration(large_row)} for a row of a batch.
 - A CSV file of a million rows takes {duration(whole_file)} through `rulelang run --data --out`.
 - A batch of ten million rows raises peak memory by {figure(grown)} MiB; its answers take {figure(answers)} MiB.
+
+With one setting changed, these are the CPU times for a row of a batch of 100,000:
+
+{table(COMPARISON, settings)}
 {collection(Path(os.environ["FUZZY_SYSTEMS"])) if "FUZZY_SYSTEMS" in os.environ else ""}"""
