@@ -1,5 +1,6 @@
 """Predictions beside onnxruntime's, and simulation and design beside CasADi's."""
 
+import gc
 import json
 import tempfile
 import time
@@ -77,6 +78,7 @@ def plants():
     for (name, *sizes), (answer, theirs) in zip(PLANTS, peer("casadi_plants.py", json.dumps(PLANTS)), strict=True):
         work = {"chain": chain, "rope": rope}[name]
         work(4)  # so that imports are not timed
+        gc.collect()  # or the earlier benchmarks' garbage would be
         start = time.process_time()
         found = work(*sizes)
         ours = time.process_time() - start

@@ -50,8 +50,13 @@ def one_core():
 
 
 def peer(script, *arguments):
-    """Run a script of `peers/` in the peers' own environment, made on first use, and read the JSON that it prints."""
-    home, wanted = ROOT / ".venv-peers", HERE / "peers/requirements.txt"
+    """Run a script of `peers/` in the peers' own environment, made on first use, and read the JSON that it prints.
+
+    A script that has requirements of its own, in a `.txt` file beside it, gets an environment of its own.
+    """
+    home, wanted = ROOT / f".venv-{Path(script).stem}", (HERE / "peers" / script).with_suffix(".txt")
+    if not wanted.exists():
+        home, wanted = ROOT / ".venv-peers", HERE / "peers/requirements.txt"
     installed = home / "requirements.txt"
     if not installed.exists() or installed.read_text() != wanted.read_text():
         venv.create(home, symlinks=True, with_pip=True)

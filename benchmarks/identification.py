@@ -1,5 +1,6 @@
 """A plant found from its log and a PID designed for it, beside SysIdentPy and SciPy by hand."""
 
+import gc
 import math
 import tempfile
 import time
@@ -66,6 +67,7 @@ def free_run(numbers, pumps):
 
 
 def timed(work):
+    gc.collect()  # so that the last job's garbage is not timed
     start = time.process_time()
     return work(), time.process_time() - start
 
