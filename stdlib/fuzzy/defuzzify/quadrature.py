@@ -128,7 +128,8 @@ class Quadrature(Walk):
             spacing = along - nodes[index - 1]
             new_slope = (margin - previous) / spacing
             depth = abs(new_slope - slope) * spacing / 2 - minimum(margin, previous)
-            hidden = select((index > 1) & (depth > hidden), depth, hidden)
+            may_turn = abs(new_slope) < 4 * abs(new_slope - slope)  # It does not where it heads straight for a bend.
+            hidden = select((index > 1) & may_turn & (depth > hidden), depth, hidden)
             weighted = weights[index] * degree
             odd, even = odd + odd_weights[index] * degree, even + even_weights[index] * degree
             return mean + weighted, lever + weighted * along, odd, even, hidden, margin, new_slope
