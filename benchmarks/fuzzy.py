@@ -253,6 +253,7 @@ def section():
     return f"""
 The system is [the 49-rule surface](../models/fuzzy/surface.model), on uniform random inputs, with input checks on.
 Our answers are exact. The fuzzylites sample the output at 100 points, the C++ default, and scikit-fuzzy at 121.
+Batches use the processor's widest vectors. With AVX2 alone, our lead on one core is about 60% of that with AVX-512.
 
 {table(COMPARISON, rows)}
 
