@@ -5,7 +5,8 @@ mean of the two sides that keeps the state on the switch. They are smooth, and s
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 from rulelang.stdlib.control.events import ORDERINGS, decisions, state_switches
@@ -18,16 +19,20 @@ from rulelang.stdlib.graph import (
     divide,
     equal,
     fold,
+    is_finite,
     loop,
     maximum,
+    minimum,
     negation,
     select,
     some,
     tentatively,
     total,
+    when,
 )
 from rulelang.stdlib.graph.derivatives import forward
-from rulelang.stdlib.graph.flow import reach
+from rulelang.stdlib.graph.flow import needed, reach, sources
+from rulelang.stdlib.graph.nodes import active_graph
 from rulelang.stdlib.graph.rewrite import Rewrite, Subgraph
 
 MOST_IN_GROUP = 16  # Looking at each takes two evaluations of the rates, which with more would slow a stiff plant.
@@ -137,7 +142,7 @@ class Switches:
         found = decisions(self._rates)
 
         def decided(point: Vector) -> Vector:
-            values = _OnOneSide(self._rates.giving(found), self.groups, chosen, True).run([time, *point])
+            values = _OnOneSide(self._rates.giving(found), self.groups, chosen, repeat(True)).run([time, *point])
             return [as_number(each) for each in values]
 
         (first, second), _ = tentatively(lambda: (decided(state), decided(other)))
@@ -160,6 +165,35 @@ class Switches:
 
         return Subgraph.of(rates, len(self._rates.parameters) + len(chosen))
 
+    def is_near(self, time: Number, state: Vector, allowed: Vector) -> Truth:
+        """A quick and generous test of whether the state may be on any of them."""
+        sides = self._rates.giving(x for group in self.groups for pair in group.pairs for x in pair)
+        # The states move unequally, or a gap between two of them would stay as it is.
+        move = [0.0, *(100 * WIDEST_CHATTER * math.sqrt(2 + row) * each for row, each in enumerate(allowed))]
+        (values, (changes,)), _ = tentatively(lambda: forward(sides, [time, *state], [move]))
+        return some(
+            abs(values[k] - values[k + 1]) <= abs(changes[k] - changes[k + 1]) for k in range(0, len(values), 2)
+        )
+
+    def means(self, signals: Subgraph, time: Number, state: Vector, allowed: Vector, span: Number) -> Vector:
+        """The means of some signals over the chatter of the switches that hold the state. They share the rates' nodes.
+
+        All the switches are taken to start above together, and each to drop after its share of the time.
+        """
+        chosen = self.next_to_hold(time, state)
+        found = self.tried(chosen, time, state)
+        # Very short samples chatter by whole steps, so the state may be several of them from its switch.
+        holding, _ = self.landed(chosen, found, time, state, allowed, 100 * span)
+        shares = [select(equal(which, NONE), 1.0, each.share) for which, each in zip(holding, found, strict=True)]
+
+        def add(_: Number, start: Number, *so_far: Number) -> Vector:
+            end = fold(minimum, (select(share > start, share, 1.0) for share in shares))
+            values = _OnOneSide(signals, self.groups, holding, [share > start for share in shares]).run([time, *state])
+            # A running mean leaves a signal that reads no switch exactly as it is.
+            return [end, *(old + (new - old) * ((end - start) / end) for old, new in zip(so_far, values, strict=True))]
+
+        return loop(len(shares) + 1, add, [0.0] * (1 + len(signals.results)), lambda _, start, *__: start < 1)[1:]
+
     def _sides(self, chosen: Vector, time: Number, state: Vector) -> tuple[Vector, list[Sides]]:
         """The rates above them all, and each one's sides. No group bears on another, so all are tried at once."""
 
@@ -172,12 +206,40 @@ class Switches:
             ]
 
         point = [time, *state]
-        above, below = (_OnOneSide(self._rates, self.groups, chosen, side).run(point) for side in (True, False))
+        above, below = (_OnOneSide(self._rates, self.groups, chosen, repeat(x)).run(point) for x in (True, False))
         values, slopes = forward(Subgraph.of(gaps, len(point)), point, [[1.0, *above], [1.0, *below]])
         return above, [
             Sides(gap, {row: (above[row], below[row]) for row in range(len(state)) if group.driven >> row & 1}, *each)
             for group, gap, *each in zip(self.groups, values, *slopes, strict=True)
         ]
+
+
+def averaged_over_chatter(
+    formula: Callable[..., Vector], point: Vector, allowed: Vector, span: Number, signals: Vector
+) -> Vector:
+    """The signals, with its mean in place of each that reads a switch which holds the state.
+
+    The point is the time and the state. From those, the formula gives the rates and then the signals.
+    """
+    traced = needed(sources(active_graph().region.nodes), [each for each in signals if isinstance(each, Node)])
+    if not any(node.operation in ORDERINGS for node in traced):  # Most plants need not be traced again.
+        return signals
+    whole, (time, *state) = Subgraph.of(formula, len(point)), point
+    switches = Switches(whole.giving(whole.results[: len(state)]))
+    pairs = {order for group in switches.groups for pair in group.pairs for order in (pair, pair[::-1])}
+    reads = reach(whole.edges, {x: 1 for x in whole.edges if x.operation in ORDERINGS and x.operands in pairs})
+    readers = {at: node for at, node in enumerate(whole.results[len(state) :]) if reads[node]}
+    if not readers:
+        return signals
+
+    def means() -> Vector:
+        found, fault = tentatively(lambda: switches.means(whole.giving(readers.values()), time, state, allowed, span))
+        return [select(equal(fault, 0.0) & is_finite(x), x, signals[at]) for at, x in zip(readers, found, strict=True)]
+
+    averaged = dict(
+        zip(readers, when(switches.is_near(time, state, allowed), means, *(signals[at] for at in readers)), strict=True)
+    )
+    return [averaged.get(at, each) for at, each in enumerate(signals)]
 
 
 def _groups(rates: Subgraph) -> list[Group]:
@@ -206,17 +268,17 @@ def _groups(rates: Subgraph) -> list[Group]:
 class _OnOneSide(Rewrite):
     """The rates, with each chosen switch held as if the first of its pair were above the second, or else below it."""
 
-    def __init__(self, rates: Subgraph, groups: Sequence[Group], chosen: Vector, is_above: bool) -> None:
+    def __init__(self, rates: Subgraph, groups: Sequence[Group], chosen: Vector, are_above: Iterable[Truth]) -> None:
         super().__init__(rates)
-        self._held: dict[tuple[Node, ...], tuple[Truth, bool]] = {  # The truth is that of `<`, and so of `<=`.
+        self._held: dict[tuple[Node, ...], tuple[Truth, Truth]] = {  # The truth is that of `<`, and so of `<=`.
             order: (equal(which, at), truth)
-            for group, which in zip(groups, chosen, strict=True)
+            for group, which, is_above in zip(groups, chosen, are_above, strict=False)
             for at, pair in enumerate(group.pairs)
-            for order, truth in ((pair[::-1], is_above), (pair, not is_above))
+            for order, truth in ((pair[::-1], is_above), (pair, negation(is_above)))
         }
 
     def visit(self, node: Node) -> None:
         super().visit(node)
         if node.operation in ORDERINGS and node.operands in self._held:
             is_held, truth = self._held[node.operands]
-            self.values[node] = self[node] | is_held if truth else self[node] & negation(is_held)
+            self.values[node] = (is_held & truth) | (negation(is_held) & self[node])

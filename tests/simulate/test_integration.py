@@ -250,3 +250,22 @@ def test_unrolling_changes_no_step():
     ends = np.array([kernel.row([each])[0] for each in np.geomspace(1e-3, 1e3, 30)])
     assert ends[0, 2] == 1e4 > ends[-1, 2]
     np.testing.assert_allclose(ends[:, :3], ends[:, 3:], atol=1e-10)
+
+
+@pytest.mark.parametrize("step", [0.5, 1e-5])
+def test_a_signal_that_reads_held_switches_is_their_mean(step):
+    """At 20 degrees the rooms lose 2.5 and 6 of the 10 that a heater gives."""
+    room = "system {} {{ input heat; state T = 19.9; T' = 10 * heat - {} * (T - 15); output T }}\n"
+    run = rulelang.loads(
+        f"{room.format('hall', 0.5)}{room.format('shed', 1.2)}simulate s {{ time: 0..1; step: {step}\n"
+        "hall.heat = if hall.T < 20 then 1 else 0; shed.heat = if shed.T < 20 then 1 else 0\n"
+        "power = 3 * hall.heat + 2 * shed.heat }"
+    )["s"]
+    assert run.power[0] == 5
+    np.testing.assert_allclose(run.power[run.t > 0.1], 3 * 0.25 + 2 * 0.6, rtol=1e-3)
+
+
+def test_friction_that_holds_a_mass_equals_the_load():
+    mass = "system m { input f; state v = 0; friction = 2 * sign(v); v' = f - friction; output friction }"
+    run = rulelang.loads(f"{mass}\nsimulate s {{ time: 0..3; step: 0.75; m.f = t }}")["s"]
+    np.testing.assert_allclose(run.m.friction, np.minimum(run.t, 2), atol=1e-9)

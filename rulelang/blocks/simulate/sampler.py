@@ -2,6 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from itertools import islice, product
 from operator import and_
 from typing import Any, NamedTuple, TypeAlias, cast
@@ -23,11 +24,12 @@ from rulelang.ir.values import type_of
 from rulelang.runtime.interpreter.calls import inside_system
 from rulelang.runtime.interpreter.operators import vector
 from rulelang.stdlib.control.history import Delays, History, Marks
-from rulelang.stdlib.control.integration import Integrator, blow_up, step_budget, step_income
+from rulelang.stdlib.control.integration import SMALLEST_SIZE, Integrator, blow_up, step_budget, step_income
 from rulelang.stdlib.control.methods import Vector
 from rulelang.stdlib.control.metrics import Pace, Response, combined, travelled
 from rulelang.stdlib.control.settling import BRIEF, LONG, Tail, averaged, has_settled
 from rulelang.stdlib.control.signals import white_noise
+from rulelang.stdlib.control.sliding import averaged_over_chatter
 from rulelang.stdlib.control.stretches import AFTER_EVENT, Course, Formula, SampleInterval, Watch
 from rulelang.stdlib.graph import (
     Node,
@@ -40,6 +42,7 @@ from rulelang.stdlib.graph import (
     is_finite,
     is_tracing,
     loop,
+    maximum,
     negation,
     only_if,
     refuse,
@@ -167,8 +170,7 @@ class Sampler:
         values = {spelled(signal): value for signal, value in {TIME: time, **self.case.values}.items()}
         values |= {name: table[self.case.noise_start + index] for name, table in self._noises.items()}
         self._evaluate_all(moments, values, is_due, dict(zip(self._held, memory["held"], strict=True)))
-        signals = dict(pair for each in self.plan.recorded for pair in self._columns(each, values[spelled(each)]))
-        watched = self._watched(values)
+        signals, watched = self._observed(values, memory, delayed)
         tally = self._started(memory["tally"], index < 1, watched, values, memory)
         span = 0.0 if self._is_watched else select(index > 0, clock.step, 0.0)
         memory["tally"] = self._count(tally, index, 0.0, span, watched)
@@ -347,30 +349,64 @@ class Sampler:
         for name, each in checks.items():
             refuse(negation(fold(and_, each)), blow_up(spelled((*path, name))))
 
+    def _between(
+        self, held: Mapping[str, Any], memory: Memory, wanted: Sequence[Signal], result: Callable[..., Vector]
+    ) -> Formula:
+        """`result(moments, values)` for any time until the next sample, and any continuous state."""
+        states: Memory = {path: memory[path] for path in self._continuous}
+        inputs = [each for each in self.wiring.equations if each[:-1] and not self.systems[each[:-1]].period]
+
+        def formula(time: Number, point: Vector) -> Vector:
+            moved = ChainMap(_split(point, states), memory)
+            delayed = _split(point[len(memory["peaks"]) :], self._dead)
+            moments = {path: each.at(moved[path], delayed.get(path)) for path, each in self.systems.items()}
+            values = {**held, spelled(TIME): time}
+            for signal in inputs:  # the moving ones are given again below, before anything reads them
+                moments[signal[:-1]].give(signal[-1], held[spelled(signal)])
+            for signal in self.wiring.behind(wanted, self.wiring.changing):
+                values[spelled(signal)] = self._value(signal, moments, values)
+            return result(moments, values)
+
+        return formula
+
+    def _rates(self, moments: Mapping[Signal, Moment]) -> Vector:
+        return _joined(moments[path].changes() for path in self._continuous)
+
+    def _observed(self, values: Mapping[str, Any], memory: Memory, delayed: Memory) -> tuple[dict[Signal, Any], Vector]:
+        """The recorded signals, and what the metrics watch. A number that reads a held switch has its mean."""
+
+        def recorded(values: Mapping[str, Any]) -> dict[Signal, Any]:
+            return dict(pair for each in self.plan.recorded for pair in self._columns(each, values[spelled(each)]))
+
+        signals, watched = recorded(values), self._watched(values)
+        state = _joined(memory[path] for path in self._continuous)
+        if not state:
+            return signals, watched
+        numbers = [name for name, each in signals.items() if type_of(each).name == "number"]
+
+        def results(moments: Mapping[Signal, Moment], values: Mapping[str, Any]) -> Vector:
+            return [*self._rates(moments), *map(recorded(values).__getitem__, numbers), *self._watched(values)]
+
+        formula = self._between(values, memory, list(self.wiring.reads), results)
+        means = averaged_over_chatter(
+            lambda time, *state: formula(time, [*state, *_joined(delayed.values())]),
+            [values[spelled(TIME)], *state],
+            [self.plan.tolerance * maximum(peak, SMALLEST_SIZE) for peak in memory["peaks"]],
+            self.plan.clock.step,
+            [*map(signals.__getitem__, numbers), *watched],
+        )
+        return signals | dict(zip(numbers, means, strict=False)), means[len(numbers) :]
+
     def _cross(self, index: Number, held: dict[str, Any], memory: Memory, wanted: Truth) -> Number:
         """Goes on to the next sample. Gives how far it got, if it meets a fault."""
         plan, clock, wiring = self.plan, self.plan.clock, self.wiring
         states: Memory = {path: memory[path] for path in self._continuous}
-        inputs = [each for each in wiring.equations if each[:-1] and not self.systems[each[:-1]].period]
-
-        def between(wanted: Sequence[Signal], result: Callable[..., Vector]) -> Formula:
-            def formula(time: Number, point: Vector) -> Vector:
-                moved = ChainMap(_split(point, states), memory)
-                delayed = _split(point[len(memory["peaks"]) :], self._dead)
-                moments = {path: each.at(moved[path], delayed.get(path)) for path, each in self.systems.items()}
-                values = {**held, spelled(TIME): time}
-                for signal in inputs:  # the moving ones are given again below, before anything reads them
-                    moments[signal[:-1]].give(signal[-1], held[spelled(signal)])
-                for signal in wiring.behind(wanted, wiring.changing):
-                    values[spelled(signal)] = self._value(signal, moments, values)
-                return result(moments, values)
-
-            return formula
+        between = partial(self._between, held, memory)
 
         def count(tally: Vector, elapsed: Number, span: Number, watched: Vector) -> Vector:
             return self._count(tally, index, elapsed, span, watched)
 
-        rates = between(wiring.continuous_inputs, lambda at, _: _joined(at[path].changes() for path in states))
+        rates = between(wiring.continuous_inputs, lambda at, _: self._rates(at))
         signals = between(wiring.read_by(plan.watched), lambda _, values: self._watched(values))
         names = [spelled((*path, name)) for path in self._continuous for name in self.systems[path].state_names]
         income = step_income(len(names), clock.samples) / clock.step
