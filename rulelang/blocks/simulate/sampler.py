@@ -11,6 +11,7 @@ import numpy as np
 
 from rulelang.blocks.simulate.cases import Case
 from rulelang.blocks.simulate.plan import SimulationPlan
+from rulelang.blocks.simulate.rest import measure_at_rest
 from rulelang.blocks.simulate.wiring import TIME, Signal, elements, spelled
 from rulelang.blocks.system.moment import Moment
 from rulelang.blocks.system.value import SystemBlock
@@ -35,22 +36,17 @@ from rulelang.stdlib.graph import (
     Node,
     Number,
     Truth,
-    divide,
-    equal,
     faultless,
     fold,
     is_finite,
     is_tracing,
-    loop,
     maximum,
     negation,
     only_if,
     refuse,
     select,
-    tentatively,
-    total,
 )
-from rulelang.stdlib.graph.arrays import Choice, as_numpy, mapped
+from rulelang.stdlib.graph.arrays import Choice, as_numpy
 from rulelang.stdlib.limits import MOST_CONTINUOUS, MOST_LINEARISED, SPARE_PIECES
 
 MOST_RECORDED = 100  # elements in a vector of the simulation's own; a longer one is a table to look things up in
@@ -215,10 +211,10 @@ class Sampler:
         for signal in self.wiring.reads:
             path, name = signal[:-1], spelled(signal)
             if signal in self.wiring.equations or path not in is_due:
-                values[name] = value = self._value(signal, moments, values)
+                values[name] = value = self.value(signal, moments, values)
             else:
                 with only_if(is_due[path]):
-                    value = self._value(signal, moments, values)
+                    value = self.value(signal, moments, values)
                 if columns := list(self._columns(signal, value)):
                     kept = [_like(now, select(is_due[path], stored(now), held[each])) for each, now in columns]
                     values[name] = value = vector(kept) if signal in self.sizes else kept[0]
@@ -237,7 +233,7 @@ class Sampler:
         expressions = (*self.wiring.equations.values(), *self.plan.watched)
         return any(name in each.locals_read() for each in expressions)
 
-    def _value(self, signal: Signal, moments: Mapping[Signal, Moment], values: Mapping[str, Any]) -> Any:
+    def value(self, signal: Signal, moments: Mapping[Signal, Moment], values: Mapping[str, Any]) -> Any:
         path, name = signal[:-1], signal[-1]
         if not path:
             with inside_system():
@@ -247,7 +243,7 @@ class Sampler:
                 moments[path].give(name, self.evaluator.evaluate(self.wiring.equations[signal], values))
         return moments[path][name]
 
-    def _number(self, expression: ir.Expression, values: Mapping[str, Any]) -> Number:
+    def number(self, expression: ir.Expression, values: Mapping[str, Any]) -> Number:
         with inside_system():
             value = self.evaluator.evaluate(expression, values)
         if (number := accepts.NUMBER.convert(value)) is None:
@@ -256,7 +252,7 @@ class Sampler:
 
     def _watched(self, values: Mapping[str, Any]) -> Vector:
         """Each error with its reference, and then the actuators."""
-        numbers = [self._number(each, values) for each in self.plan.watched]
+        numbers = [self.number(each, values) for each in self.plan.watched]
         for expression, number in zip(self.plan.watched, numbers, strict=True):
             refuse(negation(is_finite(number)), blow_up(expression.text))
         for place in range(0, len(self.plan.compared), 2):
@@ -289,57 +285,13 @@ class Sampler:
     ) -> Vector:
         """At the first sample, a reference comes from its measure at rest, and the actuators from where they are."""
         responses, travel, before = self._parts(tally)
-        rests = [self._at_rest(each, is_first, values, memory) for each in self.plan.compared[::2]]
+        rests = [measure_at_rest(self, each, is_first, values, memory) for each in self.plan.compared[::2]]
         started = (
             each._replace(reference=select(is_first, rest, each.reference))
             for each, rest in zip(responses, rests, strict=True)
         )
         positions = zip(watched[len(self.plan.compared) :], before, strict=True)
         return [*_joined(started), travel, *(select(is_first, *pair) for pair in positions)]
-
-    def _at_rest(self, measure: ir.Expression, is_first: Truth, now: Mapping[str, Any], memory: Memory) -> Number:
-        """The measure before the run. It differs from the first sample where an input reaches the measure at once."""
-        chain, measured = (
-            self.wiring.behind(self.wiring.read_by([measure]), self.wiring.reads),
-            self._number(measure, now),
-        )
-        direct = [each for each in chain if each[:-1] and each in self.wiring.equations and memory[each[:-1]]]
-        if not direct:
-            return measured
-
-        def before(*_: Number) -> Vector:
-            values, moments = dict(now), {path: each.at(memory[path]) for path, each in self.systems.items()}
-            for signal in chain:
-                name = spelled(signal)
-                if signal in direct:
-                    moments[signal[:-1]].give(signal[-1], self._resting(signal, direct, now, memory[signal[:-1]]))
-                    values[name] = moments[signal[:-1]][signal[-1]]
-                else:
-                    values[name] = self._value(signal, moments, values)
-            return [self._number(measure, values)]
-
-        (rest,), fault = tentatively(lambda: loop(1, before, [measured], lambda *_: is_first))
-        return select(equal(fault, 0.0) & is_finite(rest), rest, measured)
-
-    def _resting(self, signal: Signal, direct: Sequence[Signal], now: Mapping[str, Any], state: Vector) -> Any:
-        """The input with which its system would best stay in its first state. One that moves no state is kept."""
-        path, system = signal[:-1], self.systems[signal[:-1]]
-
-        def changes(cleared: Sequence[Signal]) -> Vector:
-            moment = system.at(state)
-            for name in system.definition.inputs:
-                value = now[spelled((*path, name))]
-                moment.give(name, mapped(lambda _: 0.0, value) if (*path, name) in cleared else value)
-            return [
-                x - (0.0 if system.is_continuous else start) for x, start in zip(moment.changes(), state, strict=True)
-            ]
-
-        driven = changes(())
-        has_effect = total(abs(x - y) for x, y in zip(driven, changes([signal]), strict=True)) > 0
-        # Least squares, along the line from no input to the one that it has.
-        pairs = [(x - y, y) for x, y in zip(driven, changes(direct), strict=True)]
-        share = divide(-total(dx * y for dx, y in pairs), total(dx * dx for dx, _ in pairs))
-        return mapped(lambda each: each * select(has_effect, share, 1.0), now[spelled(signal)])
 
     def _verify_finite(self, path: Signal, state: Vector) -> None:
         system, checks = self.systems[path], dict[str, list[Truth]]()
@@ -364,7 +316,7 @@ class Sampler:
             for signal in inputs:  # the moving ones are given again below, before anything reads them
                 moments[signal[:-1]].give(signal[-1], held[spelled(signal)])
             for signal in self.wiring.behind(wanted, self.wiring.changing):
-                values[spelled(signal)] = self._value(signal, moments, values)
+                values[spelled(signal)] = self.value(signal, moments, values)
             return result(moments, values)
 
         return formula
