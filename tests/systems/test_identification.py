@@ -9,6 +9,7 @@ from scipy.integrate import odeint
 from scipy.optimize import lsq_linear
 
 import rulelang
+from rulelang.blocks.system.estimates import Estimates
 from rulelang.stdlib.control.identification import rules, states
 from rulelang.stdlib.control.identification.compiled import CompiledRunner
 from rulelang.stdlib.control.identification.fits import Fit, Unknown
@@ -18,6 +19,7 @@ from rulelang.stdlib.control.identification.linear import LinearRunner
 from rulelang.stdlib.control.identification.logs import Experiment, Log
 from rulelang.stdlib.control.identification.marquardt import descended
 from rulelang.stdlib.control.identification.runs import Grid
+from rulelang.stdlib.control.identification.search import Identified
 from rulelang.stdlib.control.identification.subspace import Subspace
 
 TIMES = np.arange(160.0)
@@ -206,6 +208,52 @@ def test_a_linear_model_is_reported_by_its_gain_and_time_constants():
 def test_the_gain_of_an_output_that_integrates_is_its_rate(below, unit):
     report = linear_report(u=moves(0), y=lagged(moves(0) - 2, below, 0) + 0.001 * NOISE)
     assert float(re.search(rf"(\S+) per unit of {unit}", report)[1]) == pytest.approx(0.1, rel=0.01)
+
+
+def test_a_swing_that_never_fades_is_not_called_unstable():
+    for noise in (0.01 * NOISE, -0.01 * NOISE):  # One puts the poles just left of the axis, and one just right.
+        assert "4 (damping 0.00) " in linear_report(u=moves(0), y=lagged(moves(0), (16, 0, 1), 0) + noise)
+
+
+def test_an_input_with_no_effect_has_no_time_constant():
+    report = linear_report(u=moves(0), v=np.roll(moves(1), 7), y=lagged(moves(0), delay=0) + 0.01 * NOISE)
+    assert re.findall(r"to y +\S+ +\S+ +(\S+)", report) == ["12", "-"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "output y; form: first_order",
+        "param offset = 1234500 in 0..2e6; output y = offset + transfer(2 / (12 * s + 1), u)",
+    ],
+)
+def test_a_huge_offset_keeps_the_digits_that_matter(body):
+    record(lambda u: 1234547.89 + lagged(u, delay=0))
+    model = rulelang.loads(f"{DATA}system p {{ learn: steps; input u; {body} }}")
+    shown = float(re.search(r"offset +(\S+)", model["p"].value.summary())[1])
+    model.save("saved.model")
+    assert shown == rulelang.load("saved.model").evaluate("p.offset") == pytest.approx(1234567.89, abs=0.005)
+
+
+def test_a_level_with_a_huge_input_starts_within_its_log():
+    write("steps.csv", time=TIMES, u=1234567.3 + moves(0), y=(y := lagged(moves(0) - 2, (20, 0), 0)))
+    model = rulelang.loads(DATA.split("\n")[0] + "\nsystem p { learn: steps; input u; output y; form: first_order }")
+    assert model.evaluate("p.offset") == pytest.approx(y.mean(), abs=0.02)
+
+
+def test_a_gain_is_known_though_the_edges_of_its_rule_are_not():
+    """A rule whose ramp spans the whole log is a parabola, wherever its edges are. This one is y = u^2 / 2."""
+    model = LocalModels(Scaling((101325.0,), (1.0,), (1e6,), (1.0,), 12.0), 1, 1)
+    fixed = {"dead_time1": 0.0, "floor1": -np.inf, "ceiling1": np.inf, "rule1_on_u1": 1.0}
+    free = {"x1_x1": -1.0, "x1_u1": -1.0, "x1_bias": -0.5, "rule1_edge": -1.0, "rule1_width": 6.0, "rule1_x1": 3.0}
+    numbers = [Unknown(each, (fixed | free).get(each, 0.0), is_free=each in free) for each in model.names]
+    y = 1e6 - 20 + lagged(moves(0) ** 2 / 4, delay=0) + 0.01 * NOISE
+    fit = Fit(CompiledRunner(model, "numpy"), Log([Experiment(TIMES, 101325 + moves(0)[:, None], y[:, None])]), numbers)
+    report = Estimates(Identified(fit, (), "fuzzy"), ["u"], ["y"], "steps").summary()
+    assert "from 101324 and fully at 101330." in report
+    levels, gains, errors = np.array(re.findall(r"at u = (\S+) +(\S+) +(\S+)", report), float).T
+    assert gains == pytest.approx(levels - 101325, abs=0.01)
+    assert 0 < errors.min() <= errors.max() < 0.02
 
 
 def test_a_quick_lag_is_found_though_the_output_is_seldom_read():

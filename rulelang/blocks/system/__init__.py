@@ -102,8 +102,10 @@ With none, the forms are compared by cross-validation:
   15%, 50% and 85% of each input's logged range, with the other inputs at their medians. It leaves out
   a level at which the model does not come to rest within the range of the log.
 - A pair of states that oscillates has one time constant and a damping. The gain of an output that
-  integrates, such as a level, is its rate. Leads are not listed, and a short dead time may be fitted
-  as a lead or a lag.
+  integrates, such as a level, is its rate. A time constant of over twice the log's length counts as
+  integrating. Leads are not listed, and a short dead time may be fitted as a lead or a lag.
+- In `linear` and `fuzzy`, an input has one dead time for all outputs, so a further delay of one output
+  shows as more time constants. `first_order` and `second_order` have a dead time for each path.
 - Every form also has `gain_factor` and `speed_factor`, both 1. So
   `vary plant.gain_factor in 0.8..1.2` tries a loop on weaker and stronger plants.
 - `offset` is the output at rest, with the inputs as in the log's first row. For a level or a

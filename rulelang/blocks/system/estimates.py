@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from rulelang.blocks.system.forms import rule_text
+from rulelang.blocks.system.forms import level_text, rule_text
 from rulelang.stdlib.control.identification.forms import Lags, LocalModels
 from rulelang.stdlib.control.identification.logs import Array
 from rulelang.stdlib.control.identification.responses import responses
 from rulelang.stdlib.control.identification.search import Identified
 from rulelang.support.presentation import Grid, Presentation, aligned
-from rulelang.support.wording import counted, listing
+from rulelang.support.wording import counted, listing, number_text
 
 LOOSE = 0.15  # A fit is loose if its error is over this share of the output's spread.
 LASTING = 8  # Errors that last for more rows than this are not noise.
@@ -82,15 +82,17 @@ class Estimates:
         fit, values, rows, doubts = self.found.fit, self._values, [], {}
         yield from (rule_text(model, values, each + 1, self.inputs, self.outputs) for each in range(model.rules))
         for i, name in enumerate(self.outputs, 1):
-            if ends := [f"{x:.6g}" for x in (values[f"floor{i}"], values[f"ceiling{i}"]) if np.isfinite(x)]:
+            if ends := [number_text(x) for x in (values[f"floor{i}"], values[f"ceiling{i}"]) if np.isfinite(x)]:
                 yield f"`{name}` saturates at {' and '.join(ends)}."
         for each in responses(fit):
             cause, effect = self.inputs[each.input], self.outputs[each.output]
-            path = f"{cause} to {effect}" + (f", at {cause} = {each.level:.3g}" if each.level is not None else "")
+            path, spread = f"{cause} to {effect}", model.scaling.input_spreads[each.input]
+            if each.level is not None:
+                path += f", at {cause} = {level_text(each.level, spread, 3)}"
             gain = f"{each.gain:.4g}" + ("", " per unit of time", " per unit of time, squared")[each.integrations]
             lags, delay = ", ".join(map(_lag_text, each.poles)) or "-", values[f"dead_time{each.input + 1}"]
             rows.append((path, gain, _error_text(each.gain, each.uncertainty), lags, f"{delay:.3g}"))
-            unit = fit.log.spreads[each.output] / model.scaling.input_spreads[each.input]
+            unit = fit.log.spreads[each.output] / spread
             if _is_open(each.gain, each.uncertainty, unit / fit.log.duration**each.integrations):
                 doubts[f"`{cause}` to `{effect}`"] = True
         if rows:
@@ -106,9 +108,11 @@ class Estimates:
     def _params(self) -> Presentation:
         fit, values = self.found.fit, self._values
         if isinstance(model := fit.runner.dynamics, Lags) and model.rests != tuple(fit.log.inputs[0]):
-            rests = " and ".join(f"`{name}` = {x:.6g}" for name, x in zip(self.inputs, model.rests, strict=True))
+            rests = " and ".join(f"`{u}` = {number_text(x)}" for u, x in zip(self.inputs, model.rests, strict=True))
             yield f"With the first row's inputs it would run far out of the log, so it starts at rest with {rests}."
-        rows = [(name, f"{values[name]:.6g}", _error_text(values[name], x)) for name, x in self.uncertainties.items()]
+        rows = [
+            (name, number_text(values[name]), _error_text(values[name], x)) for name, x in self.uncertainties.items()
+        ]
         yield Grid("", ("", "value", "±"), rows)
         if self.undetermined:
             yield f"The log can't determine {listing(self.undetermined, 'or')}. {_OTHERS_FIT}"
@@ -135,5 +139,6 @@ def _error_text(value: float, error: float) -> str:
 
 def _lag_text(pole: complex) -> str:
     """A pair of poles has a time constant and a damping, as `second_order` does."""
-    note = " (unstable)" if pole.real > 0 else f" (damping {-pole.real / abs(pole):.2f})" * bool(pole.imag)
-    return f"{1 / abs(pole):.3g}{note}"
+    damping = -pole.real / abs(pole)
+    notes = [f"damping {damping:z.2f}"] * bool(pole.imag) + ["unstable"] * (round(damping, 3) < 0)
+    return f"{1 / abs(pole):.3g}" + f" ({', '.join(notes)})" * bool(notes)

@@ -7,6 +7,7 @@ import numpy as np
 
 from rulelang.stdlib.control.identification.fits import Fit
 from rulelang.stdlib.control.identification.forms import Lags, LocalModels
+from rulelang.stdlib.digits import digits_within
 from rulelang.syntax.words import write_name
 
 FACTORS = ("gain_factor", "speed_factor")  # Every form has these, so that any can be varied.
@@ -93,9 +94,14 @@ def rule_text(
     ]
     name, centre, spread = known[model.signals.index(signal)]
     edge, width = values[f"rule{number}_edge"], values[f"rule{number}_width"]
-    start, end = (centre + spread * each * (1 if is_high else -1) for each in (edge, edge + width))
+    start, end = (level_text(centre + spread * x * (1 if is_high else -1), spread, 4) for x in (edge, edge + width))
     subject = "the hidden state " * (signal in model.signals[model.width : model.order]) + f"`{name}`"
-    return f"Rule {number}: if {subject} is {'high' if is_high else 'low'}, from {start:.4g} and fully at {end:.4g}."
+    return f"Rule {number}: if {subject} is {'high' if is_high else 'low'}, from {start} and fully at {end}."
+
+
+def level_text(level: float, spread: float, least: int) -> str:
+    """A signal that moves little beside its size, as the air's pressure does, needs more than the least digits."""
+    return f"{level:.{digits_within(level, 10 * spread, least)}g}"
 
 
 def _less(name: str, number: float) -> str:

@@ -21,7 +21,6 @@ from rulelang.ir.edits import Arrays
 from rulelang.ir.types import BadValue
 from rulelang.stdlib.control.identification.compiled import CompiledRunner
 from rulelang.stdlib.control.identification.fits import Fit
-from rulelang.stdlib.control.identification.forms import rounded
 from rulelang.stdlib.control.identification.glitches import without_glitches
 from rulelang.stdlib.control.identification.logs import Log
 from rulelang.stdlib.control.identification.search import FORMS, Identified, fit_equations, fit_form
@@ -49,7 +48,6 @@ FORM: Setting[str | None] = Setting(
     "The equations to fit, if it has none. Unless set, the simplest that predicts held-out stretches as well as any.",
 )
 SETTINGS = (LEARN, FORM, SEED)
-DIGITS = 6  # of a fitted number
 
 
 class LearnedBlock(SystemBlock):
@@ -139,7 +137,7 @@ class LearnedSystem(SystemDefinition):
         else:
             names = [lag_names(list(self.inputs), self.outputs, degree) for degree in (1, 2)]
             found = fit_form(self.clamped(log), self.form, names, engine)
-        fit, block = found.fit.with_values(rounded(found.fit.numbers, DIGITS)), self.data.symbol.name
+        fit, block = found.fit.rounded(), self.data.symbol.name
         if not fit.error < 10:
             hint = "Check the equations, the ranges of the params, and that both use the same unit of time."
             raise BadValue(f"With none of the values that were tried does `{self.name}` come near `{block}`.", hint)

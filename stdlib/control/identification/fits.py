@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from rulelang.stdlib.control.identification.logs import Array, Experiment, Log, likeness
 from rulelang.stdlib.control.identification.marquardt import descended
 from rulelang.stdlib.control.identification.runs import Grid, Run, Runner
+from rulelang.stdlib.digits import digits_within, significant
 
 WILD = 1e3  # an error, in spreads of its output, that stands for a run which has blown up
 FINEST = 32  # steps from one row to the next
@@ -64,6 +65,16 @@ class Fit:
 
     def with_values(self, values: Iterable[float]) -> "Fit":
         return replace(self, unknowns=_valued(self.unknowns, values))
+
+    def rounded(self) -> "Fit":
+        """To six digits, or more for a number whose last digits matter, as those of a huge offset do."""
+        widths = np.array([each.scale for each in self.unknowns], float)  # changes that move the outputs by a spread
+        if len(self._free):
+            slopes = self._slopes(self.runs, self._scales)[: len(self._free)]
+            widths[self._free] /= np.sqrt(np.mean(slopes**2, axis=1)).clip(1e-12)
+        return self.with_values(
+            significant(x, digits_within(x, width / 10)) for x, width in zip(self.numbers, widths, strict=True)
+        )
 
     def with_starts(self, shift: Sequence[Unknown]) -> "Fit":
         """Each experiment's starting state is to be fitted too."""
@@ -138,9 +149,8 @@ class Fit:
         """
         from scipy.linalg import qr
 
-        free = [each for each in (*self.unknowns, *self.starts) if each.is_free]
-        scales, count = np.array([each.scale for each in free]), len(self._free)
-        slopes, kept = self._slopes(self.runs, scales).T, np.arange(len(free))
+        scales, count = self._scales, len(self._free)
+        slopes, kept = self._slopes(self.runs, scales).T, np.arange(len(scales))
         if redundant:
             flattest = np.linalg.svd(slopes, full_matrices=False)[2][-redundant:, :count]
             kept = np.delete(kept, qr(flattest, pivoting=True)[2][:redundant])
@@ -149,8 +159,11 @@ class Fit:
         freedoms = np.bincount(outputs, 1 - (shares**2).sum(axis=1)).clip(1)
         variances = (np.bincount(outputs, self._errors(self.runs) ** 2) / freedoms).clip(1e-12)
         variances *= [_memory(self._packed_errors[:, [each]]) for each in range(len(variances))]
-        moves = (np.pad(gradients, [(0, 0), (0, len(free) - count)]) * scales)[:, kept]
-        found = np.sqrt(variances[outputs] @ (shares @ (directions @ moves.T / sizes.clip(1e-12)[:, None])) ** 2)
+        moves = (np.pad(gradients, [(0, 0), (0, len(scales) - count)]) * scales)[:, kept]
+        along = directions @ moves.T
+        # The log may leave numbers open and yet fix a gain. Its gradient has only rounding along those directions.
+        along[abs(along) < 1e-5 * np.linalg.norm(along, axis=0)] = 0
+        found = np.sqrt(variances[outputs] @ (shares @ (along / sizes.clip(1e-12)[:, None])) ** 2)
         return np.where(moves.any(axis=1) | ~gradients.any(axis=1), found, np.nan)
 
     @cached_property
@@ -278,6 +291,10 @@ class Fit:
     @cached_property
     def _free(self) -> NDArray[np.intp]:
         return np.flatnonzero([each.is_free for each in self.unknowns])
+
+    @property
+    def _scales(self) -> Array:
+        return np.array([each.scale for each in (*self.unknowns, *self.starts) if each.is_free])
 
     @cached_property
     def _is_read(self) -> NDArray[np.bool_]:

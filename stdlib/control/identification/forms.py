@@ -1,6 +1,6 @@
 """The forms that a plant may be given when its equations are not known."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from rulelang.stdlib.control.identification.compiled import Formulas
 from rulelang.stdlib.control.identification.linear import Linear
 from rulelang.stdlib.control.identification.runs import Tap, Vector
-from rulelang.stdlib.digits import significant
 from rulelang.stdlib.graph import Number, clamp, maximum, minimum, total
 
 
@@ -131,7 +130,3 @@ class LocalModels(Formulas, Linear):
         """A hidden state may be shifted and scaled with no effect. Unless a rule reads it, others may be mixed in too."""
         read = {self.premise(values, rule + 1)[0] for rule in range(self.rules)}
         return sum(2 if each in read else self.order + 1 for each in self.signals[self.width : self.order])
-
-
-def rounded(values: Sequence[float] | np.ndarray, digits: int) -> tuple[float, ...]:
-    return tuple(significant(each, digits) for each in values)

@@ -8,9 +8,10 @@ from itertools import product
 import numpy as np
 
 from rulelang.stdlib.control.identification.fits import PULL, Fit, Unknown, best_of, with_likely_start
-from rulelang.stdlib.control.identification.forms import Lags, rounded
+from rulelang.stdlib.control.identification.forms import Lags
 from rulelang.stdlib.control.identification.linear import LinearRunner
 from rulelang.stdlib.control.identification.logs import Array, Log
+from rulelang.stdlib.digits import digits_within, significant
 
 
 class LagSearch:
@@ -113,7 +114,8 @@ def resting_within_log(fit: Fit) -> Fit:
         return fit
     gains, spreads = paths[:: 2 + model.degree].reshape(model.width, -1), fit.log.inputs.std(axis=0)
     moves = spreads * np.linalg.lstsq(gains * spreads, np.nanmean(outputs, axis=0) - offsets, rcond=None)[0]
-    rests = rounded(model.rests + moves, 6)
+    widths = spreads / 1000  # The gain of a level is huge, so the last digits of its rest matter.
+    rests = tuple(significant(x, digits_within(x, by)) for x, by in zip(model.rests + moves, widths, strict=True))
     moved = replace(fit, runner=LinearRunner(replace(model, rests=rests)))
     return moved.with_values([*(offsets + gains @ np.subtract(rests, model.rests)), *paths])
 

@@ -10,7 +10,7 @@ from rulelang.stdlib.control.identification.forms import LocalModels
 from rulelang.stdlib.control.identification.logs import Array, Mask
 
 LEVELS = (0.15, 0.5, 0.85)  # shares of an input's logged range
-NUDGE = 1e-5  # of a scaled signal, or of a number's scale
+NUDGE = 1e-5  # of a number's scale. A signal gets ten times as much, since its differences are differenced again.
 FAINT = 0.02  # A mode with less than this share of a step response may belong to another input or output.
 
 
@@ -36,19 +36,18 @@ def responses(fit: Fit) -> list[Response]:
     order, width, inputs = model.order, model.width, fit.log.inputs
     free = np.flatnonzero([each.is_free for each in fit.unknowns])
     nudges = NUDGE * np.array([each.scale for each in fit.unknowns if each.is_free])
-    numbers = np.tile(fit.numbers, (1 + len(free), 1))  # The first row stays as it is.
-    numbers[np.arange(len(free)) + 1, free] += nudges
-    found, gradients = [], []
+    numbers = fit.numbers + _both_ways(np.eye(len(fit.numbers))[free] * nudges[:, None])
+    found, gradients, swings = [], [], []
     for column, share in product(range(inputs.shape[1]), LEVELS if model.rules else [None]):
         point, level = np.median(inputs, axis=0), None
+        readouts, rates = model.matrices(numbers)
         if share is not None:
             point[column] = level = inputs[:, column].min() + share * np.ptp(inputs[:, column])
             if (states := _rest(fit, model, numbers, point)) is None:
                 continue
             slopes = _linearised(model, numbers, states, point)[1]
-            readouts, rates = slopes[:, :width], slopes[:, width:]
-        else:
-            readouts, rates = model.matrices(numbers)
+            # A difference of huge outputs has few digits, so it only tells whether they are saturated.
+            readouts, rates = readouts * slopes[0, :width].any(axis=1, keepdims=True), slopes[:, width:]
         # By partial fractions, the transfer function is the sum of residue / (s - pole).
         poles, modes = np.linalg.eig(rates[:, :, :order])
         drives = np.linalg.pinv(modes) @ rates[:, :, order + column, None]
@@ -63,12 +62,17 @@ def responses(fit: Fit) -> list[Response]:
             integrations = int((is_slow[0] & is_seen).any() * (1 + (acceleration * fit.log.duration > 2 * rate)))
             gains = by_integrations[integrations]
             is_own = is_seen if width * inputs.shape[1] > 1 else sizes > 0
+            swings.append(sizes.max() * model.scaling.input_spreads[column] / fit.log.spreads[output])
             named = sorted(map(complex, poles[0, is_own & ~is_slow[0] & (poles[0].imag >= 0)]), key=abs)
             found.append(Response(column, output, level, float(gains[0]), np.nan, integrations, named))
-            gradients.append((gains[1:] - gains[0]) / nudges)
+            gradients.append(np.subtract(*np.split(gains[1:], 2)) / (2 * nudges))
     redundant = model.redundant({each.name: each.value for each in fit.unknowns})
     errors = fit.standard_errors(np.reshape(gradients, (-1, len(free))), redundant)
-    return [each._replace(uncertainty=float(error)) for each, error in zip(found, errors, strict=True)]
+    # Where an input has no effect that stands out, the modes are those of other paths.
+    return [
+        each._replace(uncertainty=error, poles=each.poles if swing > FAINT or abs(each.gain) > 3 * error else [])
+        for each, error, swing in zip(found, errors.tolist(), swings, strict=True)
+    ]
 
 
 def _rest(fit: Fit, model: LocalModels, numbers: Array, inputs: Array) -> Array | None:
@@ -95,10 +99,15 @@ def _rest(fit: Fit, model: LocalModels, numbers: Array, inputs: Array) -> Array 
 
 def _linearised(model: LocalModels, numbers: Array, states: Array, inputs: Array) -> tuple[Array, Array]:
     """For each row of numbers and states: the outputs and rates, and their slopes by the states and inputs."""
-    nudges = NUDGE * np.append(np.ones(model.order), model.scaling.input_spreads)
-    moves = np.vstack([0 * nudges, np.diag(nudges), -np.diag(nudges)])
+    nudges = 10 * NUDGE * np.append(np.ones(model.order), model.scaling.input_spreads)
+    moves = _both_ways(np.diag(nudges))
     points = (np.hstack([states, np.tile(inputs, (len(states), 1))])[:, None] + moves).transpose(2, 0, 1)
     outputs, rates = model.at(list(numbers.T[:, :, None]), list(points[: model.order]), list(points[model.order :]))
     values = np.array([*outputs, *rates]).swapaxes(0, 1)
     ahead, behind = np.split(values[:, :, 1:], 2, axis=2)
     return values[:, :, 0], (ahead - behind) / (2 * nudges)
+
+
+def _both_ways(moves: Array) -> Array:
+    """For central differences: no move, then each move, and then each in reverse."""
+    return np.vstack([np.zeros(moves.shape[1]), moves, -moves])

@@ -77,7 +77,7 @@ def _saturation(log: Log) -> dict[str, Unknown]:
             gaps = abs(values - end) / np.ptp(values)
             for band in (0.03, 0.01):  # Noise may spread the pile. The narrowest that holds it is taken.
                 if np.mean(gaps < band) > max(2 * band, np.mean((gaps >= band) & (gaps < 3 * band))):
-                    limits[name] = Unknown(name, float(np.median(values[gaps < band])), is_free=False)
+                    limits[name] = Unknown(name, float(np.median(values[gaps < band])), np.ptp(values), is_free=False)
     return limits
 
 

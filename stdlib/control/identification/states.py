@@ -10,11 +10,12 @@ import numpy as np
 from rulelang.backends.kernel import Engine
 from rulelang.stdlib.control.identification.compiled import CompiledRunner
 from rulelang.stdlib.control.identification.fits import EXACT, PULL, Fit, Unknown, pays, raced
-from rulelang.stdlib.control.identification.forms import LocalModels, Scaling, rounded
+from rulelang.stdlib.control.identification.forms import LocalModels, Scaling
 from rulelang.stdlib.control.identification.linear import LinearRunner
 from rulelang.stdlib.control.identification.logs import Array
 from rulelang.stdlib.control.identification.runs import Runner
 from rulelang.stdlib.control.identification.subspace import HORIZON, Subspace
+from rulelang.stdlib.digits import significant
 
 MOST_HIDDEN = 3  # states beside the output, and one more for each further output
 
@@ -37,8 +38,8 @@ class StateSearch:
         parts = []
         for centres, spreads in sides:
             places = 1 - np.floor(np.log10(spreads)).astype(int)
-            parts += [tuple(map(round, centres.tolist(), places.tolist())), rounded(spreads, 2)]
-        return Scaling(parts[0], parts[1], parts[2], parts[3], *rounded([time], 2))
+            parts += [tuple(map(round, centres.tolist(), places.tolist())), tuple(significant(x, 2) for x in spreads)]
+        return Scaling(parts[0], parts[1], parts[2], parts[3], significant(time, 2))
 
     def local(self, order: int, rules: int, given: Mapping[str, Unknown], like: Fit | None = None) -> Fit:
         """Numbers that are not given start at 0. Of those, the ones in rules stay there."""
