@@ -100,6 +100,7 @@ def with_inputs(columns):
         "target: y; column z = lag([max(y[g == k]) for k in g])",
         "target: y; column before = lag(y); column z = total(before, g)",
         "target: y; column z = lag(cumsum(y - mean(y)))",
+        "target: y; column z = lag(interpolate(x, indexes(len(y)), y))",
         "target: y; column z = [mean(d.y[d.g == k]) for k in g]",
         'target: y; column z = sums[if g == "a" then 0 else 1]',
         "target: t; ignore: y; column t = y - total(y, g); column z = lag(t)",
@@ -116,6 +117,8 @@ def test_an_input_that_gets_its_own_answer_by_way_of_other_rows_is_refused(colum
     [
         "target: y; column z = lag(cumsum(y)) / (1 + indexes(len(y)))",
         "target: y; column z = [2 * v for v in lag(y)]",
+        "target: t; ignore: y; column t = interpolate(y, [0, 9], [0, 5]); column z = lag(t)",
+        "target: y; column z = lag(membership(ramp(0, 9), y))",
         "target: t; ignore: y; column t = y - mean(y); column z = lag(t)",
         "target: t; ignore: y; column t = y - total(y, g); column z = x - total(x, g)",
     ],

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from rulelang.blocks.data.row_formulas import arguments_of, columns_read, is_row_wise
+from rulelang.ir import accepts
 from rulelang.ir import expressions as ir
 from rulelang.ir.builtins import Builtin
 from rulelang.ir.declarations import Evaluator, Symbol
@@ -44,6 +45,10 @@ def column_reach(formula: ir.Expression, evaluator: Evaluator) -> Reach:
                 return reach(body, {name: reach(each, names) for name, each in arguments_of(part)})
             case ir.Call(operands=(ir.Literal(value=Builtin(name="len")), ir.Local())):
                 return {}
+            case ir.Call(operands=(ir.Literal(value=Builtin() as function), *_)) if mapped := _mapped_over(function):
+                return _latest(
+                    _moved(reach(x, names), NOW if key in mapped else LATER) for key, x in arguments_of(part)
+                )
             case ir.Call(operands=(ir.Literal(value=Builtin(name=name)), *_)):
                 offset = EARLIER if name == "lag" else NOW if is_row_wise(name, part) or name in _RUNNING else LATER
             case ir.Index(operands=(owner, *places)):
@@ -68,6 +73,12 @@ def column_reach(formula: ir.Expression, evaluator: Evaluator) -> Reach:
         return reach(symbol.definition.body, {}) if isinstance(symbol.definition, Formula) else {}
 
     return reach(formula, {name: {name: NOW} for name in formula.locals_read()})
+
+
+def _mapped_over(function: Builtin) -> set[str]:
+    """The parameters that take a number or an array, element by element, such as the `t` of `interpolate`."""
+    parameters = () if function.signature.is_variadic else function.signature.parameters
+    return {each.name for each in parameters if each.sort is accepts.NUMERIC}
 
 
 def traced_back(reach: Reach, origins: Mapping[str, Reach]) -> Reach:
