@@ -54,6 +54,8 @@ def test_a_file_as_people_save_it_gives_the_clean_table(read, content):
         ("1,a\n2,b\n", "header: none", {"column1": [1, 2], "column2": ["a", "b"]}),
         ("#rig 7\n#f00,1\nred,2\n", "header: none", {"column1": ["#f00", "red"], "column2": [1, 2]}),
         ("#a,b\n1,2\n", "header: none", {"column1": [1], "column2": [2]}),
+        ("#rate,100\n1,2\n", "header: none", {"column1": [1], "column2": [2]}),
+        ("#rig 7,\n#x,y\n1,2\n", "header: none", {"column1": [1], "column2": [2]}),
         ("#N/A,1\n3,2\n", "header: none", {"column1": [nan, 3], "column2": [1, 2]}),
         ("# a,1\n//s,a\nb,b\n//t,c\n", "header: none", {"column1": ["//s", "b", "//t"], "column2": list("abc")}),
         ("x,2020\na,1\n", "header: 1", {"x": ["a"], "2020": [1]}),
@@ -259,6 +261,7 @@ LABVIEW = "LabVIEW Measurement\t\nDecimal_Separator\t,\n***End_of_Header***\t\n\
         "[Header]\nSite;A\n[Data]\nservice;food\n3;8\n1;2\n5;5\n",
         "  service   food\n     3   8\n     1   2 \n     5   5\n",
         "service,food\n3,8\n1,2\n5,5\n\nEnd of file\n",
+        "  service   food\n     3   8\n     1   2\n     5   5\n\nEnd\n",
     ],
 )
 def test_a_logger_export_opens_unaided(read, content):
@@ -380,10 +383,15 @@ def test_what_has_two_readings_is_refused(read, content, message):
         read(content)
 
 
-@pytest.mark.parametrize("content", ["#name,colour\nbolt,red\n", "#f00,ERR\n#0f0,1\nred,2\n"])
+@pytest.mark.parametrize("content", ["#name,colour\nbolt,red\n", "#f00,ERR\n#0f0,1\nred,2\n", "#parts,,\nbolt,2,3\n"])
 def test_a_marked_line_may_be_a_comment_or_data(read, content):
     with pytest.raises(rulelang.ModelError, match=r"t.csv:1: .*a comment or data"):
         read(content, "header: none")
+
+
+def test_a_failed_formula_in_the_first_cell_is_no_comment(read):
+    with pytest.raises(rulelang.ModelError, match=r"t.csv:1: .*#DIV/0!"):
+        read("#DIV/0!,1\n3,2\n4,5\n", "header: none")
 
 
 def test_what_keel_does_not_list_is_no_input(read):

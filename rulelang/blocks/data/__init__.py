@@ -23,7 +23,7 @@ The samples come with scikit-learn. A block with no source may compute all of it
 - **The header.** If the wrong row is taken, write `header: 3`. With `header: none`, the names are
   `column1`, `column2`...
 - **Comments** above the table start with `#` or `//`. With `header: none`, a line such as `#ff0000,1` is data,
-  if it has no space after its mark and is like the rows below.
+  if it has no space after its mark and is like the rows below. Over a column of numbers, `#rate,100` is a comment.
 - **Two header rows.** The lower names are used. A repeated name gets its heading in front, as in
   `Before min`.
 - **Units and totals.** A row of units is left out, with a warning. So is a row such as `Total`, if

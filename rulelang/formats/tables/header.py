@@ -12,6 +12,7 @@ from itertools import zip_longest
 from rulelang.errors import ModelError
 from rulelang.formats.tables.cells import MISSING, OTHER_MARK, UNIT, Marks, is_number
 from rulelang.formats.tables.columns import is_value
+from rulelang.formats.tables.labels import FAILED_FORMULAS
 from rulelang.formats.tables.quotes import unguarded
 from rulelang.formats.tables.request import DeclaredColumn, TableRequest, spelled, verify_size
 from rulelang.stdlib.data.labels import folded
@@ -140,16 +141,25 @@ def _first_data(comments: Sequence[str], lines: Sequence[str], separator: str, f
             break
         if not _MARKED_CELL.match(line) or not (found := _split([line], separator)[0]):
             continue
-        cells = [cell.strip() for place, cell in enumerate(found[0]) if place in of_values]
-        has_values = any(is_value(cell.lstrip("#")) or cell.casefold() in MISSING for cell in cells)
+        if 0 in of_values and not _may_be_value(found[0][0]):  # `#rate,100` is a note, since `#rate` is no number.
+            continue
+        # A spreadsheet pads a comment with empty cells, so those tell nothing.
+        cells = _filled([cell for place, cell in enumerate(found[0]) if place in of_values])
         fits = len(widths) > 1 or len(found[0]) in widths
         is_one_of_several = start < len(comments) or any(_MARKED_CELL.match(row[0]) for row in rows)
-        if fits and (has_values if of_values else is_one_of_several):
+        is_blank = not cells and (not of_values or len(found[0]) > of_values[0])
+        if fits and (is_one_of_several if is_blank else any(map(_may_be_value, cells))):
             start = index
-        elif (fits and not of_values) or (is_one_of_several and len(found[0]) > 1):
+        elif (fits and is_blank) or (is_one_of_several and len(found[0]) > 1):
             hint = "For a comment, put a space after its `#` or `//`. For data, put its first cell in quotes."
             raise ModelError(Diagnostic(f"{file}:{index + 1}", "This line could be a comment or data.", hint))
     return start
+
+
+def _may_be_value(cell: str) -> bool:
+    """Where a spreadsheet has no number to show, it writes `#N/A`, `#DIV/0!` or `#####`."""
+    text = cell.strip()
+    return is_value(text.lstrip("#")) or text.casefold() in MISSING or text in FAILED_FORMULAS or not text.strip("#")
 
 
 def _split(lines: Sequence[str], separator: str) -> tuple[list[list[str]], list[int]]:
@@ -193,8 +203,10 @@ def _separator(lines: Sequence[str], wanted: Row) -> str:
 
 def _are_spaced(lines: Sequence[str]) -> bool:
     """Whether spaces part several values. One row such as `2 150` can't tell, since it is also one number."""
-    several = (all(map(is_value, line.split())) and not is_value(line) for line in lines)
-    return sum(map(is_value, lines[-1].split())) > 1 and (not is_value(lines[-1]) or any(several))
+    several = sum(all(map(is_value, line.split())) and not is_value(line) for line in lines)
+    if 2 * several >= len(lines):  # The last line may be a note, such as `(4 rows)`.
+        return True
+    return sum(map(is_value, lines[-1].split())) > 1 and (not is_value(lines[-1]) or several > 0)
 
 
 def _filled(row: Row) -> list[str]:

@@ -16,7 +16,7 @@ from rulelang.stdlib.data.table import Column
 from rulelang.support.wording import suggestion
 from rulelang.syntax.words import normal, write_name, write_text
 
-_FAILED_FORMULAS = frozenset(
+FAILED_FORMULAS = frozenset(
     {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!", "#ERROR!"}
 )
 WORDS_OF_TEXT = 5  # in the average cell, from which a column is prose
@@ -56,7 +56,7 @@ def labelled(cells: Cells, texts: list[str], request: TableRequest, kind: Column
         meanings = _declared_meanings(cells, texts, labels)
     else:
         gaps = frozenset({""}) if kind else _gaps(texts) - set(declared.not_applicable)
-        if failed := frozenset[str]() if kind else _FAILED_FORMULAS.intersection(texts):
+        if failed := frozenset[str]() if kind else FAILED_FORMULAS.intersection(texts):
             code = min(map(texts.index, failed))
             hint = f"Correct it, or declare `missing: {write_text(texts[code])}`."
             refuse(cells.diagnostic(code, "is a formula that failed", hint), request)
