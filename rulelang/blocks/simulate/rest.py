@@ -1,22 +1,34 @@
 """Where a measure stands before the run, which is where the first step of its reference starts from."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
-from rulelang.blocks.simulate.wiring import Signal, spelled
+from rulelang.blocks.simulate.wiring import Signal, Wiring, spelled
+from rulelang.blocks.system.moment import Moment
+from rulelang.blocks.system.value import SystemBlock
 from rulelang.ir import expressions as ir
 from rulelang.stdlib.control.methods import Vector
 from rulelang.stdlib.graph import Number, Truth, divide, equal, is_finite, loop, select, tentatively, total
 from rulelang.stdlib.graph.arrays import mapped
 
-if TYPE_CHECKING:
-    from rulelang.blocks.simulate.sampler import Memory, Sampler
+
+class Wired(Protocol):
+    """A simulation's systems, and the way to work out one of its signals or formulas."""
+
+    wiring: Wiring
+    systems: dict[Signal, SystemBlock]
+
+    def value(self, signal: Signal, moments: Mapping[Signal, Moment], values: Mapping[str, Any]) -> Any: ...
+
+    def number(self, expression: ir.Expression, values: Mapping[str, Any]) -> Number: ...
 
 
 def measure_at_rest(
-    sampler: Sampler, measure: ir.Expression, is_first: Truth, now: Mapping[str, Any], memory: Memory
+    sampler: Wired,
+    measure: ir.Expression,
+    is_first: Truth,
+    now: Mapping[str, Any],
+    memory: Mapping[str | Signal, Vector],
 ) -> Number:
     """The measure before the run. It differs from the first sample where an input reaches the measure at once."""
     chain, measured = (
@@ -42,7 +54,7 @@ def measure_at_rest(
     return select(equal(fault, 0.0) & is_finite(rest), rest, measured)
 
 
-def _resting(sampler: Sampler, signal: Signal, direct: Sequence[Signal], now: Mapping[str, Any], state: Vector) -> Any:
+def _resting(sampler: Wired, signal: Signal, direct: Sequence[Signal], now: Mapping[str, Any], state: Vector) -> Any:
     """The input with which its system would best stay in its first state. One that moves no state is kept."""
     path, system = signal[:-1], sampler.systems[signal[:-1]]
 
