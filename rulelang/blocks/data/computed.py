@@ -103,12 +103,12 @@ def with_computed(
                 interpreter.has_statistic or formula.locals_read() & {*inherited, *changing}
             ):
                 changing[name] = formula
-            reach = among(column_reach(formula, evaluator), columns.values())
+            closed = None
             if table.columns and formula.locals_read():
                 with suppress(NotRowWise):
                     closed = row_formula(formula, partial(_value_of, columns=columns, interpreter=interpreter))
-                    reach = row_reach(closed)
                     portable |= {} if declared.missing or declared.not_applicable else {name: closed}
+            reach = row_reach(closed) if closed else among(column_reach(formula, evaluator), columns.values())
             reach = traced_back(reach, origins)
             # Made-up rows have no raw columns to go back to, except in other tables.
             if reach := {key: row for key, row in reach.items() if table.columns or isinstance(key, Column)}:

@@ -99,6 +99,10 @@ def among(reach: Reach, columns: Iterable[Column]) -> Reach:
     return _latest({known(key): row} for key, row in reach.items())
 
 
+def respelled(reach: Reach, names: Mapping[str, str]) -> Reach:
+    return {names.get(key, key) if isinstance(key, str) else key: row for key, row in reach.items()}
+
+
 def _moved(reach: Reach, offset: float) -> Reach:
     return {name: row + offset for name, row in reach.items()}
 

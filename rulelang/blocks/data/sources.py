@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulelang.blocks.data.images import images_table
-from rulelang.blocks.data.origins import among
+from rulelang.blocks.data.origins import among, respelled
 from rulelang.blocks.data.row_formulas import with_fitting_formulas
 from rulelang.check.scope import Scope
 from rulelang.check.settings import word_of
@@ -99,10 +99,7 @@ def _as_requested(table: Table, span: Span, request: TableRequest) -> Table:
 def _with_names(table: Table, renamed: dict[str, str]) -> Table:
     """A block may spell a column in another case. What the table knows of that column must follow it."""
     names = {each.name: each.name for each in table.aside} | renamed
-    origins = {
-        names.get(name, name): {names.get(x, x) if isinstance(x, str) else x: row for x, row in reach.items()}
-        for name, reach in table.origins.items()
-    }
+    origins = {names.get(name, name): respelled(reach, names) for name, reach in table.origins.items()}
     times, groups = (x and replace(x, name=names.get(x.name, x.name)) for x in (table.times, table.groups))
     return replace(table, origins=origins, refits=table.refits_of(names), times=times, groups=groups)
 
@@ -145,8 +142,7 @@ def _join(call: tree.Call, scope: Scope) -> Table | None:
     left = with_fitting_formulas(left, added, keeps_order=bool(np.diff(rows).all()) and not taken)
     origins = {name: among(each, right.readable) for name, each in left.origins.items()}
     for name in names.keys() & right.origins:
-        reach = {names.get(x, x) if isinstance(x, str) else x: row for x, row in right.origins[name].items()}
-        origins.setdefault(names[name], among(reach, left.readable))
+        origins.setdefault(names[name], among(respelled(right.origins[name], names), left.readable))
     aside = tuple(each for each in left.aside if each.name not in added)
     refits = left.refits_of({each.name: each.name for each in (*aside, *left.columns)})
     left = replace(left, aside=aside, origins=origins, refits=refits)
