@@ -152,16 +152,16 @@ def words_in(text: str) -> set[str]:
     """Runs of letters with their marks. In a script with no spaces, each two letters in a row count as a word too."""
     if text.isascii():
         return set(re.findall("[a-z]+", text.lower()))
-    text, marks = unicodedata.normalize("NFC", text.casefold()), _marks()
-    words = set(re.findall(f"(?:{_LETTER}++{marks}*+)++", text))
-    letter = f"(?={_LETTER}){_UNSPACED}{marks}*+"
-    return words.union(re.findall(f"(?=({letter}{letter}))", text))
+    text = unicodedata.normalize("NFC", text.casefold())
+    return {word for pattern in _word_patterns() for word in pattern.findall(text)}
 
 
 @cache
-def _marks() -> str:
-    """A pattern for accents and vowel signs, which `re` does not count among the letters."""
-    return f"[{''.join(each for each in map(chr, range(0x20000)) if unicodedata.category(each)[0] == 'M')}]"
+def _word_patterns() -> tuple[re.Pattern[str], ...]:
+    """For runs and for pairs of letters. `re` does not count accents and vowel signs among the letters."""
+    marks = f"[{''.join(each for each in map(chr, range(0x20000)) if unicodedata.category(each)[0] == 'M')}]"
+    letter = f"(?={_LETTER}){_UNSPACED}{marks}*+"
+    return re.compile(f"(?:{_LETTER}++{marks}*+)++"), re.compile(f"(?=({letter}{letter}))")
 
 
 TRANSFORMS: dict[str, type[Transform]] = {
