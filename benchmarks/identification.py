@@ -121,7 +121,8 @@ def compared():
         np.save(path := Path(folder, "logs.npy"), logs)
         arx, narx = peer("sysidentpy_models.py", path)
     ports = "input pump; output level"
-    identified(logs, f"{ports}; form: first_order")  # This loads all that is needed.
+    for body in (f"{ports}; form: first_order", tanks([0.2] * 4)):  # These load all that is needed.
+        identified(logs, body)
     yield "fit the equations' 4 params", identified(logs, tanks([0.1] * 4)), "`least_squares`", their_grey_box(logs)
     yield "find a linear model", identified(logs, f"{ports}; form: linear"), "SysIdentPy's ARX", arx
     yield "find a model of any form", identified(logs, ports), "SysIdentPy's NARX", narx
