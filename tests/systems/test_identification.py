@@ -4,36 +4,13 @@ import re
 
 import numpy as np
 import pytest
-from scipy import signal
 from scipy.integrate import odeint
-from scipy.optimize import lsq_linear
+from systems.plants import NOISE, TIMES, lagged, moves
 
 import rulelang
-from rulelang.blocks.system.estimates import Estimates
 from rulelang.stdlib.control.identification import rules, states
-from rulelang.stdlib.control.identification.compiled import CompiledRunner
-from rulelang.stdlib.control.identification.fits import Fit, Unknown
-from rulelang.stdlib.control.identification.forms import Lags, LocalModels, Scaling
-from rulelang.stdlib.control.identification.glitches import glitches
-from rulelang.stdlib.control.identification.linear import LinearRunner
-from rulelang.stdlib.control.identification.logs import Experiment, Log
-from rulelang.stdlib.control.identification.marquardt import descended
-from rulelang.stdlib.control.identification.runs import Grid
-from rulelang.stdlib.control.identification.search import Identified
-from rulelang.stdlib.control.identification.subspace import Subspace
 
-TIMES = np.arange(160.0)
 DATA = 'data steps { from: "steps.csv"; time: time }\ndata fresh { from: "fresh.csv"; time: time }\n'
-
-
-def moves(seed):
-    return np.repeat(np.append(0, np.random.default_rng(seed).uniform(0, 4, 9)), 16)
-
-
-def lagged(u, below=(12, 1), delay=3.5):
-    """20 + 2 exp(-delay s) / below. It is exact at the rows, by way of half steps."""
-    late = np.append(np.zeros(int(2 * delay)), np.repeat(u, 2))[: 2 * len(u)]
-    return 20 + signal.lsim(([2], below), late, np.arange(len(late)) / 2, interp=False)[1][::2]
 
 
 def drained(u):
@@ -86,12 +63,6 @@ def test_wild_readings_are_left_out_of_the_fit():
     model = rulelang.loads(DATA.split("\n")[0] + "\nsystem p { learn: steps; input u; output y; form: first_order }")
     assert model.evaluate("[p.offset, p.gain, p.time_constant]") == pytest.approx([20, 2, 12], rel=0.002)
     assert "3 wild readings of `y`" in str(model.warnings[0])
-
-
-@pytest.mark.parametrize("is_pulse", [True, False])
-def test_a_spike_that_an_input_causes_is_no_glitch(is_pulse):
-    u, y = (TIMES == 30) if is_pulse else (TIMES >= 30), (50 if is_pulse else 31) == TIMES
-    assert not glitches(Log([Experiment(TIMES, 1.0 * u[:, None], 1.0 * y[:, None])])).any()
 
 
 def test_a_first_order_form_is_found_scored_simulated_and_saved():
@@ -241,21 +212,6 @@ def test_a_level_with_a_huge_input_starts_within_its_log():
     assert model.evaluate("p.offset") == pytest.approx(y.mean(), abs=0.02)
 
 
-def test_a_gain_is_known_though_the_edges_of_its_rule_are_not():
-    """A rule whose ramp spans the whole log is a parabola, wherever its edges are. This one is y = u^2 / 2."""
-    model = LocalModels(Scaling((101325.0,), (1.0,), (1e6,), (1.0,), 12.0), 1, 1)
-    fixed = {"dead_time1": 0.0, "floor1": -np.inf, "ceiling1": np.inf, "rule1_on_u1": 1.0}
-    free = {"x1_x1": -1.0, "x1_u1": -1.0, "x1_bias": -0.5, "rule1_edge": -1.0, "rule1_width": 6.0, "rule1_x1": 3.0}
-    numbers = [Unknown(each, (fixed | free).get(each, 0.0), is_free=each in free) for each in model.names]
-    y = 1e6 - 20 + lagged(moves(0) ** 2 / 4, delay=0) + 0.01 * NOISE
-    fit = Fit(CompiledRunner(model, "numpy"), Log([Experiment(TIMES, 101325 + moves(0)[:, None], y[:, None])]), numbers)
-    report = Estimates(Identified(fit, (), "fuzzy"), ["u"], ["y"], "steps").summary()
-    assert "from 101324 and fully at 101330." in report
-    levels, gains, errors = np.array(re.findall(r"at u = (\S+) +(\S+) +(\S+)", report), float).T
-    assert gains == pytest.approx(levels - 101325, abs=0.01)
-    assert 0 < errors.min() <= errors.max() < 0.02
-
-
 def test_a_quick_lag_is_found_though_the_output_is_seldom_read():
     u = np.append(moves(0), moves(1))
     y = np.where(np.arange(320) % 9, np.nan, lagged(u, (30, 13, 1), 0) + 0.002 * np.tile(NOISE, 2))
@@ -275,39 +231,6 @@ def test_a_linear_model_gets_no_states_that_only_mimic_a_curve(seed):
     assert "with 1 state," in linear_report(u=u, y=lagged(u**2 / 4, delay=0) + 0.01 * np.tile(NOISE, 2))
 
 
-def test_a_subspace_gives_the_poles_of_two_resonances():
-    u, below = np.random.default_rng(0).normal(size=100).repeat(4), np.polymul((100, 6, 1), (9, 0.9, 1))
-    log = Log([Experiment(np.arange(400.0), u[:, None], lagged(u, below, 0)[:, None])])
-    rates = Subspace(log, Scaling((0.0,), (1.0,), (20.0,), (1.0,), 1.0), [0.0], 1.0).rates(4)
-    assert np.sort(np.linalg.eigvals(rates[:, :4])) == pytest.approx(np.sort(np.roots(below)), rel=0.01)
-
-
-@pytest.mark.parametrize("times", [TIMES[:40], TIMES[:40] ** 1.1], ids=["even", "uneven"])
-def test_a_linear_run_and_its_slopes_are_those_of_the_compiled_equations(times):
-    model = LocalModels(Scaling((2.0, 1.0), (1.5, 3.0), (20.0, 5.0), (2.0, 4.0), 7.0), 3, 0)
-    numbers = np.array([1.3, 0.2, *[-np.inf, np.inf] * 2, *NOISE[:18] / 2])
-    grid = Grid.of(Experiment(times, NOISE[:80].reshape(40, 2), np.zeros((40, 2))), 1.0, None)
-    found, free = [], np.flatnonzero(np.isfinite(numbers))
-    for runner in (LinearRunner(model), CompiledRunner(model, "numpy")):
-        run = runner.run(numbers, NOISE[:3], grid)
-        found.append(np.append(run.outputs, runner.slopes(run, free)))
-    assert np.allclose(*found)
-
-
-def test_a_descent_ends_where_bounded_least_squares_does():
-    matrix, wanted, bounds = NOISE[:120].reshape(30, 4), 5 * NOISE[130:], (np.full(4, -0.3), np.full(4, 0.6))
-    found = descended(lambda x: matrix @ x - wanted, lambda _: matrix.T, np.zeros(4), bounds, np.zeros(4), 30, 1e-12)
-    expected = lsq_linear(matrix, wanted, bounds, "bvls")
-    assert found == pytest.approx(expected.x, abs=1e-6)
-    assert expected.active_mask.any()
-
-
-def test_a_number_that_stops_at_its_bound_is_a_plain_float():
-    """NumPy's would be written into the equations as `np.float64(...)`."""
-    fit = Fit(None, None, [Unknown("edge", 0.0, 1.0, np.float64(0), np.float64(1))])
-    assert repr(fit.with_values([2.0]).unknowns[0].value) == "1.0"
-
-
 def test_a_free_run_reads_no_output_after_the_opening():
     record(lagged)
     spoiled = lagged(moves(1)) + 3 * (TIMES >= 8)
@@ -317,45 +240,6 @@ def test_a_free_run_reads_no_output_after_the_opening():
         evaluate score {{ models: written; by: test(fresh) }}
         """)
     assert model.evaluate("score.written.rmse") == pytest.approx(3, abs=0.005)
-
-
-@pytest.mark.parametrize(("rate", "is_fragile"), [(-0.1, False), (0.0, False), (0.1, True)])
-def test_a_fit_that_balances_an_unstable_state_is_fragile(rate, is_fragile):
-    model = LocalModels(Scaling((0.0,), (1.0,), (0.0,), (1.0,), 1.0), 1, 0)
-    values = {"floor1": -np.inf, "ceiling1": np.inf, "x1_x1": rate}
-    log = Log([Experiment(TIMES[:64], np.zeros((64, 1)), np.zeros((64, 1)))])
-    fit = Fit(LinearRunner(model), log, [Unknown(each, values.get(each, 0.0)) for each in model.names])
-    assert fit.is_fragile == is_fragile
-
-
-def test_a_fit_that_runs_away_on_its_inputs_in_reverse_is_fragile():
-    """It grows only sixfold in half of the log, and its input moves only in the last rows."""
-    model = LocalModels(Scaling((0.0,), (1.0,), (0.0,), (1.0,), 1.0), 1, 0)
-    values = {"floor1": -np.inf, "ceiling1": np.inf, "x1_x1": 0.055, "x1_u1": 1.0}
-    log = Log([Experiment(TIMES[:64], 1.0 * (TIMES[:64, None] > 55), np.zeros((64, 1)))])
-    assert Fit(LinearRunner(model), log, [Unknown(each, values.get(each, 0.0)) for each in model.names]).is_fragile
-
-
-def test_no_opening_is_held_out():
-    log = Log([Experiment(TIMES[:40], np.zeros((40, 1)), np.zeros((40, 1)))] * 2)
-    assert log.stretches(2).tolist() == [-1] * 2 + [0] * 38 + [-1] * 2 + [1] * 38
-
-
-def test_the_slopes_of_a_run_are_those_of_finite_differences():
-    runner = LinearRunner(Lags((0.0,), 1, 2))
-    grid = Grid.of(Experiment(TIMES[:40], moves(0)[:40, None], np.zeros((40, 1))), 1.0, None)
-    point = np.array([20, 2, 4, 3.3, 0.4, 0.1, -0.2])
-
-    def outputs(at):
-        return runner.run(at[:5], at[5:], grid).outputs[:, 0]
-
-    expected = np.transpose([(outputs(point + each) - outputs(point - each)) / 2e-6 for each in 1e-6 * np.eye(7)])
-    assert (
-        pytest.approx(expected, abs=1e-6) == runner.slopes(runner.run(point[:5], point[5:], grid), np.arange(5))[:, 0].T
-    )
-
-
-NOISE = np.random.default_rng(5).normal(size=160)
 
 
 @pytest.mark.parametrize(
@@ -404,24 +288,6 @@ def test_a_dead_time_on_a_state_is_refused():
             """).evaluate("plant.k")
 
 
-def test_a_drift_lasts_though_the_output_is_read_in_every_second_row():
-    outputs = np.where(TIMES % 2, np.nan, np.sin(TIMES / 20))
-    log = Log([Experiment(TIMES, np.zeros((160, 1)), outputs[:, None])])
-    numbers = [Unknown("", each) for each in (0.0, 1.0, 5.0, 0.0)]
-    assert Fit(LinearRunner(Lags((0.0,), 1, 1)), log, numbers).memory > 10
-
-
-@pytest.mark.parametrize(("gain", "offset", "is_noise"), [(2.0, 0.0, True), (2.05, 0.0, False), (2.0, 0.1, False)])
-def test_white_errors_are_not_noise_if_they_follow_an_input(gain, offset, is_noise):
-    random, times = np.random.default_rng(1), np.arange(1500.0)
-    inputs = random.normal(size=1500)
-    fading = np.exp(-4)  # in one row, with a time constant of a quarter
-    outputs = signal.lfilter([0, 2 * (1 - fading)], [1, -fading], inputs - inputs[0]) + random.normal(0, 0.1, 1500)
-    log = Log([Experiment(times, inputs[:, None], outputs[:, None])])
-    numbers = [Unknown("", each) for each in (offset + (gain - 2) * inputs[0], gain, 0.25, 0.0)]
-    assert Fit(LinearRunner(Lags((inputs[0],), 1, 1)), log, numbers, fineness=8).leaves_only_noise == is_noise
-
-
 def test_tuning_a_copy_of_a_form_saves_into_the_copy():
     record(lagged)
     model = rulelang.loads(
@@ -437,20 +303,6 @@ def test_equations_whose_params_are_all_set_are_only_run():
     record(lambda u: lagged(u, delay=0))
     text = "system p { learn: steps; input u; param k = 1 in 0..5; state y = 20; y' = (20 + k * u - y) / 12 }"
     assert rulelang.loads(DATA + text, set={"p.k": 2})["p"].value.estimates.rmse == pytest.approx(0.01, rel=0.2)
-
-
-@pytest.mark.parametrize(("start", "jitter"), [(1.7e9 + 0.37, 0), (0, 0.03)])
-def test_a_row_belongs_to_its_period_though_its_stamp_is_a_little_off(start, jitter):
-    random = np.random.default_rng(0)
-    ticks = start + 0.01 * (TIMES + random.normal(0, jitter, len(TIMES)))
-    grid = Grid.of(Experiment(ticks - ticks[0], TIMES[:, None], TIMES[:, None]), 0.01, 0.01)
-    assert grid.rows.tolist() == grid.experiment.held(0, grid.times[:-1]).tolist() == TIMES.tolist()
-
-
-def test_a_thinned_log_keeps_readings_that_are_seldom_taken():
-    thinned = Experiment(TIMES, TIMES[:, None], np.where(TIMES % 10 == 3, TIMES, np.nan)[:, None]).thinned(4)
-    assert thinned.times[thinned.outputs[:, 0] == thinned.times].tolist() == list(range(3, 160, 10))
-    assert thinned.integral(0, thinned.times).tolist() == pytest.approx(thinned.times * (thinned.times - 1) / 2)
 
 
 def test_each_output_has_its_own_noise_in_the_uncertainties():
