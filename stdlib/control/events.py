@@ -124,6 +124,11 @@ class Events:
         return before, after
 
 
+def _moved(formula: Subgraph, causes: Mapping[Node, int]) -> list[Node]:
+    """The values outside its loops that the state has a part in."""
+    return [node for node in formula.edges if causes[node] & STATE and node.region is formula.parameters[0].region]
+
+
 def _is_passable(level: Node, moving: Node) -> bool:
     """Infinity is never passed, and nor is an end of the range that a value is clamped to."""
     clamps = [each for each in (moving, *moving.operands) if each.operation in (graph.minimum, graph.maximum)]
@@ -133,8 +138,7 @@ def _is_passable(level: Node, moving: Node) -> bool:
 
 def state_switches(formula: Subgraph) -> list[tuple[Node, Node]]:
     """The pairs of numbers whose order it tests, and that the state moves. It treats no pair apart for being equal."""
-    causes, pairs = _causes(formula), dict[frozenset[Node], tuple[Node, Node]]()
-    moved = [node for node in formula.edges if causes[node] & STATE and node.region is formula.parameters[0].region]
+    moved, pairs = _moved(formula, _causes(formula)), dict[frozenset[Node], tuple[Node, Node]]()
     for x, y in (each.operands for each in moved if each.operation in ORDERINGS):
         if _is_passable(x, y) and _is_passable(y, x):
             pairs.setdefault(frozenset((x, y)), (x, y))
@@ -144,20 +148,15 @@ def state_switches(formula: Subgraph) -> list[tuple[Node, Node]]:
 
 def decisions(formula: Subgraph) -> list[Node]:
     """The values in its results that the state changes only by jumps: tests, floors, and what is chosen by those."""
-    causes, smooth = _causes(formula), active_nodes(formula, formula.parameters)
-    used = needed(formula.edges, formula.results)
-    return [
-        node
-        for node in formula.edges
-        if (node.operation or isinstance(node, Result)) and node.region is formula.parameters[0].region
-        if causes[node] & STATE and node in used and node not in smooth
-    ]
+    steps = needed(formula.edges, formula.results).difference(active_nodes(formula, formula.parameters))
+    moved = _moved(formula, _causes(formula))
+    return [node for node in moved if node in steps and (node.operation or isinstance(node, Result))]
 
 
 def zones(formula: Subgraph, time: Number, state: Vector) -> Vector:
     """Numbers that change by more than 1 in a step that may have crossed a narrow window of the state unseen."""
     causes, levels = _causes(formula), defaultdict[Node, dict[tuple[Node, float], None]](dict)
-    moved = [node for node in formula.edges if causes[node] & STATE and node.region is formula.parameters[0].region]
+    moved = _moved(formula, causes)
     for node in (each for each in moved if each.operation in ORDERINGS):
         fixed, moving = sorted(node.operands, key=lambda each: causes[each] & STATE)
         is_end = moving.operation is graph.minimum and fixed in moving.operands  # The end of a range is never passed.

@@ -94,6 +94,7 @@ class Switches:
     def __init__(self, rates: Subgraph) -> None:
         self._rates = rates
         self.groups = [each for each in _groups(rates) if len(each.pairs) <= MOST_IN_GROUP]
+        self._compared = rates.giving(x for group in self.groups for pair in group.pairs for x in pair)
 
     def next_to_hold(self, time: Number, state: Vector) -> Vector:
         """Chooses the switch of each group that would catch the state first, or else its first."""
@@ -167,10 +168,9 @@ class Switches:
 
     def is_near(self, time: Number, state: Vector, allowed: Vector) -> Truth:
         """A quick and generous test of whether the state may be on any of them."""
-        sides = self._rates.giving(x for group in self.groups for pair in group.pairs for x in pair)
         # The states move unequally, or a gap between two of them would stay as it is.
         move = [0.0, *(100 * WIDEST_CHATTER * math.sqrt(2 + row) * each for row, each in enumerate(allowed))]
-        (values, (changes,)), _ = tentatively(lambda: forward(sides, [time, *state], [move]))
+        (values, (changes,)), _ = tentatively(lambda: forward(self._compared, [time, *state], [move]))
         return some(
             abs(values[k] - values[k + 1]) <= abs(changes[k] - changes[k + 1]) for k in range(0, len(values), 2)
         )
@@ -198,7 +198,7 @@ class Switches:
         """The rates above them all, and each one's sides. No group bears on another, so all are tried at once."""
 
         def gaps(*point: Number) -> Vector:
-            values = Rewrite(self._rates.giving(x for group in self.groups for pair in group.pairs for x in pair))
+            values = Rewrite(self._compared)
             values.run(point)
             return [
                 total(select(equal(which, at), values[x] - values[y], 0.0) for at, (x, y) in enumerate(group.pairs))

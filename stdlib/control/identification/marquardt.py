@@ -9,9 +9,9 @@ from collections.abc import Callable
 import numpy as np
 
 from rulelang.stdlib.control.identification.logs import Array
+from rulelang.stdlib.evolution.marquardt import REACH
 from rulelang.stdlib.evolution.quadratic import damped
 
-REACH = 0.995  # the share of the way to a bound that one step may go. On the bound, a term of the fit often vanishes.
 POOR, GOOD = 0.25, 0.75  # shares of the gain that a step promised
 FLAT = 1e-14  # the least curvature that rounding leaves, as a share of the greatest
 

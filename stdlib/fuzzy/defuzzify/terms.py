@@ -58,11 +58,8 @@ class Fired:
     """Those of some strengths that are above 0."""
 
     def __init__(self, strengths: Sequence[Number]) -> None:
-        given, self._strengths, self._indexes = (
-            indexable(strengths),
-            Buffer(len(strengths), None),
-            Buffer(len(strengths), None),
-        )
+        given = indexable(strengths)
+        self._strengths, self._indexes = Buffer(len(strengths), None), Buffer(len(strengths), None)
 
         def note(index: Number, count: Number) -> State:
             self._indexes.store(count, index)
